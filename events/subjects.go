@@ -1,0 +1,60 @@
+// Package events is verboo's wire contract: the subjects on the bus and the
+// JSON that travels on them. It holds types only.
+package events
+
+// ProtocolVersion is the version that a plugin and its host must share.
+const ProtocolVersion = 1
+
+// KernelSession stands in a subject for events that belong to no session.
+const KernelSession = "kernel"
+
+// EventSubject carries one session's events of one name. Either part may be
+// the wildcard "*".
+func EventSubject(session string, name Name) string {
+	return "verboo.events." + session + "." + string(name)
+}
+
+// DeltaSubject carries a session's streamed text. Deltas may be dropped and
+// are never stored.
+func DeltaSubject(session string) string { return "verboo.deltas." + session }
+
+// KernelSubject, followed by a verb, takes a client's requests. The bus lets a
+// client publish under its own name only, so the kernel knows who asks.
+func KernelSubject(client string) string { return "verboo.kernel." + client }
+
+// PluginSubject, followed by a verb, takes the kernel's calls to one plugin.
+func PluginSubject(plugin string) string { return "verboo.plugin." + plugin }
+
+// UserSubject, followed by a verb, takes questions for a session's user. Only
+// front ends may subscribe to it.
+func UserSubject(session string) string { return "verboo.user." + session }
+
+// InboxPrefix is where a client receives replies.
+func InboxPrefix(client string) string { return "verboo.inbox." + client }
+
+// A Verb is the last token of a request's subject. Its parameters tie the
+// request's type to the result's.
+type Verb[Request, Result any] string
+
+// Cancel is the verb that withdraws an open request. Both messages carry the
+// same CallHeader.
+const (
+	Cancel     = "cancel"
+	CallHeader = "Verboo-Call"
+)
+
+// A Reply answers every request.
+type Reply[Result any] struct {
+	Result Result `json:"result,omitzero"`
+	Error  *Error `json:"error,omitempty"`
+}
+
+// None is a request or result with no content.
+type None struct{}
+
+// Credentials let one client onto the bus.
+type Credentials struct {
+	URL   string `json:"url"`
+	Name  string `json:"name"`
+	Token string `json:"token"`
+}

@@ -1,0 +1,82 @@
+// Package userjson reads JSON as people write it, with comments and trailing
+// commas, and reports its faults by file, line and cause.
+package userjson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/usertext"
+)
+
+// Read returns a file as standard JSON with every line where it was. An empty
+// file reads as {}.
+func Read(path string) (events.Setting, error) {
+	text, err := usertext.Read(path)
+	if err != nil {
+		return events.Setting{}, err
+	}
+	if strings.TrimSpace(text) == "" {
+		text = "{}"
+	}
+	standard, err := hujson.Standardize([]byte(text + "\n"))
+	if err != nil {
+		return events.Setting{}, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	return events.Setting{File: path, Line: 1, Value: standard}, nil
+}
+
+// Decode fills v, over what it holds already, and refuses unknown keys.
+func Decode[T any](s events.Setting, v *T) error {
+	return explain(s, json.Unmarshal(s.Value, v, json.RejectUnknownMembers(true)))
+}
+
+// DecodeForeign is Decode for another tool's file: unknown keys are passed over.
+func DecodeForeign[T any](s events.Setting, v *T) error {
+	return explain(s, json.Unmarshal(s.Value, v, jsontext.AllowDuplicateNames(true)))
+}
+
+// Place returns "file:line" for a byte offset in s.Value.
+func Place(s events.Setting, offset int64) string {
+	before := s.Value[:min(offset, int64(len(s.Value)))]
+	return fmt.Sprintf("%s:%d", s.File, s.Line+bytes.Count(before, []byte("\n")))
+}
+
+func explain(s events.Setting, err error) error {
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("%s: %s: %w", Place(s, e.ByteOffset), keyPath(e.JSONPointer), e.Err)
+	}
+	e, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err
+	}
+	place, key := Place(s, e.ByteOffset), keyPath(e.JSONPointer)
+	if errors.Is(e.Err, json.ErrUnknownName) {
+		return fmt.Errorf("%s: unknown key %s", place, key)
+	}
+	if want, ok := kinds[e.GoType.Kind()]; ok && (e.Err == nil || e.GoType.PkgPath() == "") {
+		return fmt.Errorf("%s: %s must be %s", place, key, want)
+	}
+	return fmt.Errorf("%s: %s: %w", place, key, e.Err)
+}
+
+var kinds = map[reflect.Kind]string{
+	reflect.Bool: "true or false", reflect.String: "a string",
+	reflect.Int: "a whole number", reflect.Int64: "a whole number", reflect.Float64: "a number",
+	reflect.Slice: "a list", reflect.Map: "an object", reflect.Struct: "an object",
+}
+
+func keyPath(p jsontext.Pointer) string {
+	if p == "" {
+		return "the value"
+	}
+	return `"` + strings.ReplaceAll(string(p[1:]), "/", ".") + `"`
+}

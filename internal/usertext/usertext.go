@@ -1,0 +1,43 @@
+// Package usertext reads the text files that users write for verboo.
+package usertext
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxBytes is the size of the largest file that Read accepts.
+const MaxBytes = 4 << 20
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Read returns a regular file's text as UTF-8, with no byte order mark and with
+// LF line ends.
+func Read(path string) (string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > MaxBytes:
+		return "", fmt.Errorf("%s is larger than %d MB", path, MaxBytes>>20)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	return Decode(f)
+}
+
+// Decode is Read for a stream.
+func Decode(r io.Reader) (string, error) {
+	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	return lineEnds.Replace(string(text)), err
+}

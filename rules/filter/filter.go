@@ -1,0 +1,88 @@
+// Package filter compiles and evaluates expr-lang conditions over an event's
+// JSON fields. A field that an event lacks has its zero value.
+package filter
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/vm"
+
+	"github.com/verboo-kernel/verboo/events"
+)
+
+// A Filter is a type-checked condition. A nil Filter matches everything.
+type Filter struct{ program *vm.Program }
+
+// Fields are an event's values by their JSON names. Fields of free shape, such
+// as tool_input, are decoded JSON.
+type Fields map[string]any
+
+// Compile checks source against the fields of an event. Empty source gives nil.
+func Compile(source string, options ...expr.Option) (*Filter, error) {
+	if source == "" {
+		return nil, nil
+	}
+	options = append([]expr.Option{expr.Env(map[string]any(FieldsOf(&events.Event{}))), expr.AsBool()}, options...)
+	program, err := expr.Compile(source, options...)
+	if err != nil {
+		return nil, err
+	}
+	return &Filter{program}, nil
+}
+
+// Match evaluates the condition. It fails on, say, comparing a missing argument
+// of a tool with a number.
+func (f *Filter) Match(fields Fields) (bool, error) {
+	if f == nil {
+		return true, nil
+	}
+	result, err := expr.Run(f.program, map[string]any(fields))
+	matched, _ := result.(bool)
+	return matched, err
+}
+
+// FieldsOf returns the fields of e that conditions may name.
+func FieldsOf(e *events.Event) Fields {
+	event := reflect.ValueOf(e).Elem()
+	fields := make(Fields, len(layout()))
+	for name, index := range layout() {
+		field := event.FieldByIndex(index)
+		switch value := field.Interface().(type) {
+		case json.RawMessage:
+			fields[name] = object(value)
+		case events.Usage:
+			fields[name] = map[string]any{
+				"input_tokens": value.InputTokens, "output_tokens": value.OutputTokens, "cost_usd": value.CostUSD,
+				"cache_read_input_tokens": value.CacheReadTokens, "cache_creation_input_tokens": value.CacheWriteTokens,
+			}
+		default:
+			if fields[name] = value; field.Kind() == reflect.String {
+				fields[name] = field.String() // so that named types compare with literals
+			}
+		}
+	}
+	return fields
+}
+
+func object(data json.RawMessage) map[string]any {
+	var members map[string]any
+	if len(data) > 0 {
+		_ = json.Unmarshal(data, &members) // what is no object has no members
+	}
+	return members
+}
+
+// layout leaves out the fields that only serve to rebuild an agent's state.
+var layout = sync.OnceValue(func() map[string][]int {
+	indexes := map[string][]int{}
+	for _, f := range reflect.VisibleFields(reflect.TypeFor[events.Event]()) {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && f.Type.Kind() != reflect.Pointer {
+			indexes[name] = f.Index
+		}
+	}
+	return indexes
+})
