@@ -1,0 +1,103 @@
+package scripted
+
+import (
+	"encoding/json"
+	"net/http"
+)
+
+// A Reply is the answer to one request.
+type Reply struct {
+	Text  string
+	Calls []ToolCall
+	// Thinking is sent signed for the model that was asked. It is refused if
+	// it comes back altered or to another model.
+	Thinking string
+	// Deltas is how many pieces the text and each call's arguments come in.
+	Deltas int
+	// Truncated reports that the reply hit the output limit.
+	Truncated bool
+	// Usage replaces the estimate that is made from the request's size.
+	Usage *Usage
+
+	// Status, if set, makes the reply an HTTP error with Body.
+	Status int
+	Body   string
+	Header http.Header
+
+	// Before runs when the request arrives.
+	Before func(*Request)
+	// Hold keeps the answer back until it is closed.
+	Hold <-chan struct{}
+	// Raw writes the whole answer itself.
+	Raw http.HandlerFunc
+}
+
+// A ToolCall is a call in a reply or in a request's history.
+type ToolCall struct {
+	ID        string // in a reply, the server picks one if it is empty
+	Name      string
+	Arguments string // in a reply, it need not be JSON
+}
+
+// Usage is the token count that a reply reports. The kinds do not overlap.
+type Usage struct{ Input, Output, CacheRead, CacheWrite int }
+
+// Args are the arguments of a tool call.
+type Args map[string]any
+
+// Say replies with text.
+func Say(text string) Reply { return Reply{Text: text} }
+
+// Call replies with one tool call.
+func Call(tool string, args Args) Reply {
+	if args == nil {
+		args = Args{}
+	}
+	return Reply{Calls: []ToolCall{{Name: tool, Arguments: encode(args)}}}
+}
+
+// Calls joins the texts and calls of several replies into one.
+func Calls(replies ...Reply) Reply {
+	var all Reply
+	for _, r := range replies {
+		all.Text += r.Text
+		all.Calls = append(all.Calls, r.Calls...)
+	}
+	return all
+}
+
+// Fail replies with an HTTP error.
+func Fail(status int, body string) Reply { return Reply{Status: status, Body: body} }
+
+// stopReason picks among a protocol's three words.
+func (r Reply) stopReason(truncated, calls, done string) string {
+	switch {
+	case r.Truncated:
+		return truncated
+	case len(r.Calls) > 0:
+		return calls
+	}
+	return done
+}
+
+// pieces splits text into at most r.Deltas parts, between characters.
+func (r Reply) pieces(text string) []string {
+	runes := []rune(text)
+	n := min(max(r.Deltas, 1), len(runes))
+	parts := make([]string, n)
+	for i := range parts {
+		parts[i] = string(runes[i*len(runes)/n : (i+1)*len(runes)/n])
+	}
+	return parts
+}
+
+// An object is JSON in the making.
+type object = map[string]any
+
+func encode[T any](v T) string {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
