@@ -129,6 +129,8 @@ type Setting struct {
 	File  string          `json:"file"`
 	Line  int             `json:"line"` // where Value starts; its line breaks are kept
 	Value json.RawMessage `json:"value"`
+	// Untrusted marks an untrusted project's value, which may only restrict.
+	Untrusted bool `json:"untrusted,omitempty"`
 }
 
 // A Project says where things are.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -24,24 +25,29 @@ func Read(path string) (events.Setting, error) {
 	if err != nil {
 		return events.Setting{}, err
 	}
+	return Parse(path, text)
+}
+
+// Parse is Read for a file's text.
+func Parse(path, text string) (events.Setting, error) {
 	if strings.TrimSpace(text) == "" {
 		text = "{}"
 	}
 	standard, err := hujson.Standardize([]byte(text + "\n"))
 	if err != nil {
-		return events.Setting{}, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "hujson: "))
+		return events.Setting{}, fmt.Errorf("%s:%s", path, strings.Replace(strings.TrimPrefix(err.Error(), "hujson: line "), ", column ", ":", 1))
 	}
 	return events.Setting{File: path, Line: 1, Value: standard}, nil
 }
 
 // Decode fills v, over what it holds already, and refuses unknown keys.
 func Decode[T any](s events.Setting, v *T) error {
-	return explain(s, json.Unmarshal(s.Value, v, json.RejectUnknownMembers(true)))
+	return DecodeNode(Root(s), v)
 }
 
 // DecodeForeign is Decode for another tool's file: unknown keys are passed over.
 func DecodeForeign[T any](s events.Setting, v *T) error {
-	return explain(s, json.Unmarshal(s.Value, v, jsontext.AllowDuplicateNames(true)))
+	return explain(Root(s), json.Unmarshal(s.Value, v, jsontext.AllowDuplicateNames(true)))
 }
 
 // Place returns "file:line" for a byte offset in s.Value.
@@ -50,17 +56,17 @@ func Place(s events.Setting, offset int64) string {
 	return fmt.Sprintf("%s:%d", s.File, s.Line+bytes.Count(before, []byte("\n")))
 }
 
-func explain(s events.Setting, err error) error {
+func explain(n Node, err error) error {
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("%s: %s: %w", Place(s, e.ByteOffset), keyPath(e.JSONPointer), e.Err)
+		return fmt.Errorf("%s: %s: %w", Place(n.Setting, e.ByteOffset), keyPath(n.Key, e.JSONPointer), e.Err)
 	}
 	e, ok := errors.AsType[*json.SemanticError](err)
 	if !ok {
 		return err
 	}
-	place, key := Place(s, e.ByteOffset), keyPath(e.JSONPointer)
+	place, key := Place(n.Setting, e.ByteOffset), keyPath(n.Key, e.JSONPointer)
 	if errors.Is(e.Err, json.ErrUnknownName) {
-		return fmt.Errorf("%s: unknown key %s", place, key)
+		return unknown(place, key, e.JSONPointer.LastToken(), keysOf(e.GoType))
 	}
 	if want, ok := kinds[e.GoType.Kind()]; ok && (e.Err == nil || e.GoType.PkgPath() == "") {
 		return fmt.Errorf("%s: %s must be %s", place, key, want)
@@ -74,9 +80,24 @@ var kinds = map[reflect.Kind]string{
 	reflect.Slice: "a list", reflect.Map: "an object", reflect.Struct: "an object",
 }
 
-func keyPath(p jsontext.Pointer) string {
-	if p == "" {
+// keysOf lists the keys that a struct reads.
+func keysOf(t reflect.Type) []string {
+	var keys []string
+	for _, field := range reflect.VisibleFields(t) {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// keyPath names what p points at, inside the value under key.
+func keyPath(key string, p jsontext.Pointer) string {
+	for token := range p.Tokens() {
+		key = strings.TrimPrefix(key+"."+token, ".")
+	}
+	if key == "" {
 		return "the value"
 	}
-	return `"` + strings.ReplaceAll(string(p[1:]), "/", ".") + `"`
+	return strconv.Quote(key)
 }
