@@ -1,0 +1,27 @@
+package proctable
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+)
+
+// List returns the processes that this user can see.
+func List() ([]Process, error) {
+	entries, err := os.ReadDir("/proc")
+	var all []Process
+	for _, entry := range entries {
+		id, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat") // empty if it has just ended
+		afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+		p, state := Process{ID: id}, ""
+		if _, err := fmt.Sscan(string(afterName), &state, &p.Parent, &p.Group); err == nil && state != "Z" {
+			all = append(all, p)
+		}
+	}
+	return all, err
+}
