@@ -39,8 +39,9 @@ func (l *loader) grants(list userjson.Node, apply func(userjson.Node) error) err
 		faults = append(faults, err)
 	}
 	switch {
-	case len(faults) == 0 || l.layer.format == ours:
-		return errors.Join(faults...)
+	case len(faults) == 0:
+	case l.layer.format == ours:
+		return faults[0]
 	case len(faults) == 1:
 		l.notice("%v (skipped)", faults[0])
 	default:

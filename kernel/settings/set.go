@@ -68,7 +68,7 @@ func patch(text []byte, path []string, value json.RawMessage) ([]byte, error) {
 // member finds an object's member, or adds an empty object under that name, laid
 // out as its neighbour is. margin starts a line at the object's own depth.
 func member(object *hujson.Object, name, margin string) *hujson.Value {
-	for i, m := range object.Members {
+	for i, m := range slices.Backward(object.Members) { // of a repeated key, the last counts
 		if m.Name.Value.(hujson.Literal).String() == name {
 			return &object.Members[i].Value
 		}

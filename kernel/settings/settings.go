@@ -73,10 +73,13 @@ func Load(p events.Project, manifests []events.Manifest, trustOnce bool) (*Setti
 		project:  p, manifests: manifests,
 	}
 	if err := l.load(trustOnce); err != nil {
-		return nil, events.Errorf(events.CodeInvalid, "%v", err)
+		return nil, invalid(err)
 	}
 	return l.Settings, nil
 }
+
+// invalid marks a fault in a file, whose words may be a stranger's.
+func invalid(err error) error { return events.Errorf(events.CodeInvalid, "%s", printable(err.Error())) }
 
 // A loader applies one layer after another.
 type loader struct {

@@ -96,11 +96,11 @@ type Review struct {
 func NewReview(p events.Project, manifests []events.Manifest) (*Review, error) {
 	layers, err := readLayers(p)
 	if err != nil {
-		return nil, events.Errorf(events.CodeInvalid, "%v", err)
+		return nil, invalid(err)
 	}
 	now, err := pinProject(p, manifests, layers, nil)
 	if err != nil {
-		return nil, events.Errorf(events.CodeInvalid, "%s", printable(err.Error()))
+		return nil, invalid(err)
 	}
 	record := readRecord(p)
 	return &Review{State: record.state(now), project: p, before: record.last(p.Root), now: now}, nil
