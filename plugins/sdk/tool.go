@@ -43,8 +43,14 @@ func Func[Input any](run func(ctx context.Context, call *Call, in Input) (events
 	if err != nil {
 		panic(fmt.Sprintf("sdk.Func: %v", err))
 	}
+	return Typed(string(JSON(schema)), run)
+}
+
+// Typed is Func with a schema written out. That can say more, such as which
+// values an argument takes, and costs nothing at start-up.
+func Typed[Input any](schema string, run func(ctx context.Context, call *Call, in Input) (events.ToolResult, error)) Handler {
 	return Handler{
-		Schema: JSON(schema),
+		Schema: json.RawMessage(schema),
 		Handle: func(ctx context.Context, call *Call) (events.ToolResult, error) {
 			var in Input
 			if err := wire.Unmarshal(call.Input, &in); err != nil {
