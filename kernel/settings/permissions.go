@@ -60,6 +60,7 @@ func (l *loader) rule(list *[]events.Rule) func(userjson.Node) error {
 		if err != nil {
 			return err
 		}
+		text = strings.ReplaceAll(text, "\u00A0", " ") // a rule copied from a web page must still match
 		if err := permission.CheckRule(text); err != nil {
 			return n.Fault(err)
 		}
@@ -131,9 +132,23 @@ func (l *loader) agents(n userjson.Node) error {
 func (l *loader) parseDefaults(n userjson.Node) ([]events.Default, error) {
 	defaults, err := permission.ParseDefaults(n.Value)
 	if err != nil {
+		n.Line = faultLine(n)
 		return nil, n.Fault(err)
 	}
 	return slices.DeleteFunc(defaults, func(d events.Default) bool {
 		return d.Decision == events.Allow && l.withheld(`"allow" entries`)
 	}), nil
+}
+
+// faultLine finds the first entry of a permission map that cannot be read.
+func faultLine(n userjson.Node) int {
+	line := n.Line
+	_ = n.Each(func(entry userjson.Node) error { // an error ends the search
+		_, err := permission.ParseDefaults(entry.Value)
+		if err != nil {
+			line = faultLine(entry)
+		}
+		return err
+	})
+	return line
 }

@@ -73,14 +73,14 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		{claudeFile, `"permissions": {"deny": ["Bash(rm"]}`, `"Bash(rm"`},
 		{claudeFile, `"permissions": {"ask": [7]}`, `"permissions.ask" must be a string`},
 		{claudeFile, `"permissions": {"deny": "Bash"}`, `"permissions.deny" must be a list`},
-		{aruFile, `"permission": {"bash": "never"}`, `allow, ask or deny`},
+		{aruFile, "\"permission\": {\n\"edit\": \"ask\", \"bash\": {\n\"rm *\": \"never\"}}", `allow, ask or deny`},
 	} {
 		f := newFixture(t, files{c.file: "{ // mine\r\n" + c.second + "\r\n}"})
 		_, err := settings.Load(f.Project, manifests, false)
 		if events.CodeOf(err) != events.CodeInvalid {
 			t.Fatalf("%s: got %v", c.second, err)
 		}
-		f.contains(err.Error(), f.path(c.file)+":2:", c.want)
+		f.contains(err.Error(), fmt.Sprintf("%s:%d:", f.path(c.file), 2+strings.Count(c.second, "\n")), c.want)
 	}
 }
 
@@ -102,11 +102,12 @@ func TestAnotherToolsFileIsReadLeniently(t *testing.T) {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	t.Parallel()
-	const clean = "{\n\"model\": \"p/m\",\n\"permissions\": {\"deny\": [\"Read(café/**)\"]}\n}"
+	const clean = "{\n\"model\": \"p/m\",\n\"permissions\": {\"deny\": [\"Read(le café/**)\"]}\n}"
 	f := newFixture(t, files{userFile: clean})
 	want := f.load(false)
 	for _, text := range []string{
 		"\uFEFF" + clean,
+		strings.ReplaceAll(clean, "le caf", "le\u00A0caf"),
 		strings.ReplaceAll(clean, "\n", "\r\n"),
 		strings.ReplaceAll(clean, "]}", ",],}, // caf\xe9"),
 		strings.NewReplacer(`"p/m"`, `" p/m "`, `"Read`, `" Read`, `"deny"`, `"deny "`).Replace(clean),
