@@ -1,0 +1,237 @@
+package chain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/rules/filter"
+)
+
+// A Match is a rule whose trigger and condition hold, or whose expression
+// failed with Err.
+type Match struct {
+	Rule *Rule
+	Err  error
+}
+
+// Match returns the enabled rules that e matches, in order. The ledger answers
+// seen, and must have observed e.
+func (c *Config) Match(e *events.Event, ledger *Ledger) []Match {
+	var matches []Match
+	p := probe{event: e, ledger: ledger}
+	for _, r := range c.active[e.Name] {
+		if failed, err := p.test(r); failed == nothing || err != nil {
+			matches = append(matches, Match{r, err})
+		}
+	}
+	return matches
+}
+
+// Mismatch says why e does not match a rule, or returns "" if it does.
+func (c *Config) Mismatch(r *Rule, e *events.Event, ledger *Ledger) string {
+	switch {
+	case !c.Enabled:
+		return "the file is disabled"
+	case !r.Enabled:
+		return "the rule is disabled"
+	case r.Event != e.Name:
+		return fmt.Sprintf("it is for %s", r.Event)
+	case OutcomeOf(e) == events.Cancelled:
+		return "no rule matches work that was cancelled"
+	}
+	p := probe{event: e, ledger: ledger}
+	switch failed, err := p.test(r); {
+	case failed == theOutcome:
+		return fmt.Sprintf("the outcome is %s, not %s", OutcomeOf(e), join(r.Outcomes))
+	case failed == theTool:
+		return fmt.Sprintf("toolNames: %q is not one of %s", e.ToolName, join(r.toolNames))
+	case failed == theStatus:
+		return fmt.Sprintf("taskStatuses: %q is not one of %s", e.TaskStatus, join(r.taskStatuses))
+	case failed == theError:
+		return fmt.Sprintf("errorIncludes: the error has none of %q", r.errorIncludes)
+	case failed == aField:
+		t := p.unequalField(r)
+		return Clip(fmt.Sprintf("eventFieldEquals: %s is %#v, not %#v", t.name, p.value(t.field), t.want), lineBytes)
+	case failed == theExpr && err == nil:
+		return "expr is false"
+	}
+	return ""
+}
+
+// A part of a rule is what an event may fail.
+type part int
+
+const (
+	nothing part = iota
+	theOutcome
+	theTool
+	theStatus
+	theError
+	aField
+	theExpr
+)
+
+// A probe tests one event against many rules, and prepares each view of the
+// event once, when a rule first needs it.
+type probe struct {
+	event  *events.Event
+	ledger *Ledger
+
+	rule       *Rule // under test
+	lowerError string
+	decoded    filter.Fields
+	values     []fieldValue
+}
+
+// Rules mostly ask for the same few fields, which a short list finds soonest.
+const maxRemembered = 8
+
+type fieldValue struct {
+	name  string
+	value any
+}
+
+func (p *probe) test(r *Rule) (failed part, err error) {
+	switch {
+	case !r.accepts(OutcomeOf(p.event)):
+		return theOutcome, nil
+	case !allows(r.toolNames, p.event.ToolName):
+		return theTool, nil
+	case !allows(r.taskStatuses, p.event.TaskStatus):
+		return theStatus, nil
+	case len(r.errorIncludes) > 0 && !slices.ContainsFunc(r.errorIncludes, p.errorHas):
+		return theError, nil
+	case p.unequalField(r) != nil:
+		return aField, nil
+	case slices.ContainsFunc(r.exprNeeds, p.fails):
+		return theExpr, nil
+	case r.expr != nil:
+		p.rule = r
+		if holds, err := r.expr.Match(p.fields()); !holds {
+			return theExpr, err
+		}
+	}
+	return nothing, nil
+}
+
+func (r *Rule) accepts(outcome events.Outcome) bool {
+	return outcome != events.Cancelled && allows(r.Outcomes, outcome)
+}
+
+// allows reports whether a list has a value. An empty list sets no limit.
+func allows[T comparable](list []T, value T) bool {
+	return len(list) == 0 || slices.Contains(list, value)
+}
+
+func errorOf(e *events.Event) string {
+	if e.Outcome == events.Success {
+		return e.Error
+	}
+	return cmp.Or(e.Error, e.Reason)
+}
+
+func (p *probe) errorHas(text string) bool {
+	if p.lowerError == "" {
+		p.lowerError = strings.ToLower(errorOf(p.event))
+	}
+	return strings.Contains(p.lowerError, text)
+}
+
+func (p *probe) unequalField(r *Rule) *fieldTest {
+	for i := range r.fieldEquals {
+		if t := &r.fieldEquals[i]; p.value(t.field) != t.want {
+			return t
+		}
+	}
+	return nil
+}
+
+// fails leaves a value that is no string for the expression to judge.
+func (p *probe) fails(t textTest) bool {
+	value, isText := p.value(t.field).(string)
+	return isText && value != t.text && (!t.anywhere || !strings.Contains(value, t.text))
+}
+
+func (p *probe) value(f field) any {
+	for _, known := range p.values {
+		if known.name == f.name {
+			return known.value
+		}
+	}
+	value := valueAt(map[string]any(p.fields()), f.path)
+	if len(p.values) < maxRemembered {
+		p.values = append(p.values, fieldValue{f.name, value})
+	}
+	return value
+}
+
+func (p *probe) fields() filter.Fields {
+	if p.decoded == nil {
+		p.decoded = filter.FieldsOf(p.event)
+		p.decoded["outcome"] = string(OutcomeOf(p.event))
+		p.decoded[seenName] = func(text string) int {
+			window, _ := time.ParseDuration(text) // checked at load
+			return p.ledger.seen(p.rule, p.event.Time, window)
+		}
+	}
+	return p.decoded
+}
+
+// Wants returns the events that some rule may match or count, and an expression
+// that is true of those and of few others. Its size does not grow with the
+// number of rules.
+func (c *Config) Wants() (names []events.Name, expression string) {
+	names = slices.Sorted(maps.Keys(c.active))
+	clauses := []string{"false"}
+	for _, name := range names {
+		for _, outcome := range outcomes {
+			tools, wanted := c.toolsWanted(name, outcome)
+			if !wanted {
+				continue
+			}
+			clause := fmt.Sprintf("hook_event_name == %q && outcome == %q", name, outcome)
+			if outcome == events.Unknown {
+				clause = fmt.Sprintf(`hook_event_name == %q && outcome in ["", %q]`, name, outcome)
+			}
+			if len(tools) > 0 {
+				clause += " && tool_name in [" + join(tools) + "]"
+			}
+			clauses = append(clauses, clause)
+		}
+	}
+	return names, strings.Join(clauses, " || ")
+}
+
+// toolsWanted returns, in quotes, the tools that a trigger's rules are limited to, if they all are.
+func (c *Config) toolsWanted(name events.Name, outcome events.Outcome) (tools []string, wanted bool) {
+	for _, r := range c.active[name] {
+		if !r.accepts(outcome) {
+			continue
+		}
+		if len(r.toolNames) == 0 || r.lookback > 0 {
+			return nil, true
+		}
+		for _, tool := range r.toolNames {
+			tools = append(tools, strconv.Quote(tool))
+		}
+	}
+	slices.Sort(tools)
+	return slices.Compact(tools), len(tools) > 0
+}
+
+// Lookback returns for how long some rule's seen counts e, or zero if none does.
+func (c *Config) Lookback(e *events.Event) time.Duration {
+	var longest time.Duration
+	for _, r := range c.active[e.Name] {
+		if r.lookback > longest && r.accepts(OutcomeOf(e)) {
+			longest = r.lookback
+		}
+	}
+	return longest
+}
