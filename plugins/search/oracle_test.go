@@ -1,0 +1,164 @@
+package search
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func pick(random *rand.Rand, count int, parts ...string) string {
+	var text string
+	for range count {
+		text += parts[random.IntN(len(parts))]
+	}
+	return text
+}
+
+func put(t testing.TB, path, content string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestNeedlesFindWhatTheRegexpAloneFinds(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		pattern := pick(random, 1+random.IntN(4), "a", "ab", "Q", "k", "s", "é", "\uFFFD", "[ab]", "[Aa]", `\d`, `\w+`, ".", "b*", "(ab|Q)", "(a|b*)", "(ba){2}", "(Q)?", "^", "$", `\b`, "|", "(?i:aB)", "(?-i:Q)")
+		ignoreCase := random.IntN(3) == 0
+		text := pick(random, 40, "a", "b", "A", "B", "Q", "q", "k", "\u212a", "ſ", "é", "É", "\xe7", "7", " ", "\n", "\r\n")
+		m, err := newMatcher(pattern, ignoreCase, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var want []int
+		at := 0
+		for line := range strings.Lines(text) {
+			if m.re.MatchString(strings.TrimRight(line, "\r\n")) {
+				want = append(want, at)
+			}
+			at += len(line)
+		}
+		if got := slices.Collect(m.lines([]byte(text))); !slices.Equal(got, want) {
+			t.Fatalf("%s in %q: lines at %v, want %v", m.re, text, got, want)
+		}
+	}
+}
+
+func TestLinesAreCountedAcrossBlocks(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(3, 4))
+	text := pick(random, 400, "needle", "needle\n", "\n", strings.Repeat("x", 999), strings.Repeat("y", 999)+"\n") + strings.Repeat("z", 3*blockBytes) + "needle"
+	path := filepath.Join(t.TempDir(), "large")
+	put(t, path, text)
+	want := len(regexp.MustCompile(`(?m)needle$`).FindAllString(text, -1))
+	for _, multiline := range []bool{false, true} {
+		m, _ := newMatcher(`needle$`, false, multiline)
+		if got, err := m.count(t.Context(), &source{whole: multiline}, path, -1); got != want || err != nil {
+			t.Errorf("multiline %v: %d lines, %v; want %d", multiline, got, err, want)
+		}
+	}
+}
+
+func TestWalkIgnoresWhatGitIgnores(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(5, 6))
+	top, home := t.TempDir(), t.TempDir()
+	git := func(dir string, args ...string) string {
+		cmd := exec.Command("git", args...)
+		cmd.Dir, cmd.Env = dir, []string{"HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}
+		out, err := cmd.Output()
+		if err != nil {
+			t.Fatalf("git %v: %v", args, err)
+		}
+		return string(out)
+	}
+	git(top, "init", "-q")
+	put(t, top+"/.git/info/exclude", "excluded\n")
+	put(t, home+"/.config/git/ignore", "*.swp\n")
+	const cases = 60
+	for i := range cases {
+		for _, dir := range []string{"", "a/", "a/b/", "a/a/b/", "b/"} {
+			for _, name := range []string{"x.go", "y.log", "{c}", "#d", "e f "} {
+				put(t, fmt.Sprintf("%s/%d/%s%s", top, i, dir, name), "")
+			}
+		}
+		for _, dir := range []string{"", "a/"} {
+			var rules string
+			for range 3 {
+				rules += pick(random, 1, "", "", "!") + pick(random, 1, "", "", "/", "**/", "a/", "a/**/", "*/") +
+					pick(random, 1, "b", "b/", "*.log", "*", "**", "b/**", "x.go/", "[!x].*", "?.go", "{c}", `\#d`, "#d", `e f\ `) + pick(random, 1, "\n", "\r\n", "  \n")
+			}
+			put(t, fmt.Sprintf("%s/%d/%s.gitignore", top, i, dir), pick(random, 1, "", "\uFEFF")+rules)
+		}
+	}
+	put(t, top+"/0/a/excluded", "")
+	put(t, top+"/0/a/x.swp", "")
+
+	listed := strings.FieldsFunc(git(top, "ls-files", "-z", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
+	roots := []string{""}
+	for i := range cases {
+		roots = append(roots, fmt.Sprint(i, "/a/"))
+	}
+	for _, root := range roots {
+		want := slices.DeleteFunc(slices.Clone(listed), func(path string) bool { return !strings.HasPrefix(path, root) })
+		if len(want) == 0 {
+			continue // git may ignore the folder itself, and then a search that starts in it does not
+		}
+		w := &walk{root: filepath.Join(top, root), userHome: home, depth: -1, keep: func(string) bool { return true }}
+		if err := w.run(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		for _, f := range w.files {
+			if at := slices.Index(want, f.path[len(top)+1:]); at >= 0 {
+				want = slices.Delete(want, at, at+1)
+			} else {
+				t.Errorf("from %q: git ignores %q", root, f.path)
+			}
+		}
+		if len(want) > 0 {
+			t.Errorf("from %q: git lists %q too", root, want)
+		}
+	}
+}
+
+// BenchmarkSearch goes over Go's own source. A glob is the walk alone.
+func BenchmarkSearch(b *testing.B) {
+	goroot, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		b.Fatal(err)
+	}
+	list := func(b *testing.B, pattern string) []file {
+		w := &walk{root: strings.TrimSpace(string(goroot)) + "/src", depth: -1, keep: globMatcher(pattern)}
+		if err := w.run(b.Context()); err != nil || len(w.files) == 0 {
+			b.Fatalf("found %d files: %v", len(w.files), err)
+		}
+		return w.files
+	}
+	b.Run("glob", func(b *testing.B) {
+		for b.Loop() {
+			list(b, "**/*_plan9.go")
+		}
+	})
+	for name, pattern := range map[string]string{
+		"literal": `ErrQueueTimeout`, "inner literal": `func \w+Walrus\(`, "alternatives": `type (Nested|Bulk)Pool struct`,
+		"lower case": `^const dining[A-Z][a-z]+ = [0-9]+`, "any case": `(?i)connection timed out`, "no literal": `^[a-z]{40}`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			m, _ := newMatcher(pattern, false, false)
+			for b.Loop() {
+				m.hits(b.Context(), list(b, "**"))
+			}
+		})
+	}
+}
