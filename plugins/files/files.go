@@ -11,10 +11,10 @@ import (
 const (
 	pluginName = "files"
 
-	readSchema = `{"type":"object","required":["file_path"],"properties":{"file_path":{"type":"string"},` +
+	readSchema = `{"type":"object","additionalProperties":false,"required":["file_path"],"properties":{"file_path":{"type":"string"},` +
 		`"offset":{"type":"integer","description":"First line, from 1"},"limit":{"type":"integer","description":"Number of lines"}}}`
-	writeSchema = `{"type":"object","required":["file_path","content"],"properties":{"file_path":{"type":"string"},"content":{"type":"string"}}}`
-	editSchema  = `{"type":"object","required":["file_path","old_string","new_string"],"properties":{"file_path":{"type":"string"},` +
+	writeSchema = `{"type":"object","additionalProperties":false,"required":["file_path","content"],"properties":{"file_path":{"type":"string"},"content":{"type":"string"}}}`
+	editSchema  = `{"type":"object","additionalProperties":false,"required":["file_path","old_string","new_string"],"properties":{"file_path":{"type":"string"},` +
 		`"old_string":{"type":"string"},"new_string":{"type":"string"},"replace_all":{"type":"boolean"}}}`
 )
 

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	globSchema = `{"type":"object","required":["pattern"],"properties":{"pattern":{"type":"string"},"path":{"type":"string","description":"Folder to search"}}}`
-	grepSchema = `{"type":"object","required":["pattern"],"properties":{"pattern":{"type":"string"},` +
+	globSchema = `{"type":"object","additionalProperties":false,"required":["pattern"],"properties":{"pattern":{"type":"string"},"path":{"type":"string","description":"Folder to search"}}}`
+	grepSchema = `{"type":"object","additionalProperties":false,"required":["pattern"],"properties":{"pattern":{"type":"string"},` +
 		`"path":{"type":"string","description":"File or folder"},"glob":{"type":"string","description":"Such as *.{ts,tsx} or !*_test.go"},` +
 		`"type":{"type":"string","description":"Language, such as py"},"output_mode":{"type":"string","enum":["files_with_matches","content","count"]},` +
 		`"-i":{"type":"boolean"},"-n":{"type":"boolean"},"-A":{"type":"integer"},"-B":{"type":"integer"},"-C":{"type":"integer"},` +
