@@ -55,6 +55,9 @@ type Command struct {
 	Subcommand  bool   `json:"subcommand,omitempty"`
 	// Mention offers @name for completion.
 	Mention bool `json:"mention,omitempty"`
+	// Key, such as "ctrl+space" or "f2", runs the slash command in the terminal,
+	// with no arguments and without echoing it. The terminal's own keys come first.
+	Key string `json:"key,omitempty"`
 }
 
 // A Flag is an option of "verboo run". Its value reaches Setup.Flags and the
