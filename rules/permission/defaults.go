@@ -2,7 +2,9 @@ package permission
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,4 +53,65 @@ func parseDefaults(decoder *jsontext.Decoder, keys []string) ([]events.Default, 
 		}
 		defaults = append(defaults, more...)
 	}
+}
+
+// defaults are the entries of aru's permission map that apply to one subject.
+type defaults []events.Default
+
+// defaultsFor lays an agent's categories over the policy's.
+func (j *Judge) defaultsFor(subject Subject) defaults {
+	all := j.policy.Defaults
+	for _, layer := range [][]events.Default{subject.Defaults, j.policy.AgentDefaults[subject.AgentType]} {
+		if len(layer) == 0 {
+			continue
+		}
+		kept := slices.DeleteFunc(slices.Clone(all), func(old events.Default) bool {
+			return slices.ContainsFunc(layer, func(d events.Default) bool { return ToolNames(d.Category)[0] == ToolNames(old.Category)[0] })
+		})
+		all = append(kept, layer...)
+	}
+	return all
+}
+
+// last returns the last entry for a tool whose pattern fits. If there is none,
+// and fallback is set, it looks in the category "*".
+func (all defaults) last(tool string, fallback bool, fits func(pattern string) bool) (found events.Default) {
+	for _, d := range slices.Backward(all) {
+		switch {
+		case d.Category != "*":
+			if inCategory(d, tool) && (d.Pattern == "*" || fits(d.Pattern)) {
+				return d
+			}
+		case fallback && found.Decision == "" && (d.Pattern == "*" || fits(d.Pattern)):
+			found = d
+		}
+	}
+	return found
+}
+
+func inCategory(d events.Default, tool string) bool {
+	return matchesName(d.Category, tool) || slices.Contains(ToolNames(d.Category), tool)
+}
+
+// matchesAny returns a test of whether a pattern matches one of the texts.
+func matchesAny(texts ...string) func(pattern string) bool {
+	return func(pattern string) bool { return slices.ContainsFunc(texts, newWildcard(pattern, true).matches) }
+}
+
+// apply refuses if d denies, and reports whether it allows.
+func (h *hearing) apply(d events.Default, what string) bool {
+	switch d.Decision {
+	case events.Deny:
+		h.refuse(describe(d) + " denies " + brief(what) + ".")
+	case events.Allow:
+		h.because = cmp.Or(h.because, describe(d)+" allows it.")
+	}
+	return d.Decision == events.Allow
+}
+
+func describe(d events.Default) string {
+	if d.Pattern == "*" {
+		return "The permission for " + d.Category
+	}
+	return fmt.Sprintf("The permission for %s %q", d.Category, d.Pattern)
 }
