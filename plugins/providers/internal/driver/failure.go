@@ -22,12 +22,15 @@ import (
 var (
 	overflowWords = pattern(`prompt is too long|exceed context limit|context_length_exceeded|maximum context length|` +
 		`exceeds the context window|exceed_context_size_error|exceeds the available context size|` +
-		`'max_(completion_)?tokens' is too large|input token count.{0,20} exceeds the maximum|request_too_large`)
-	windowWords = pattern(`(?:tokens > |\d+ \+ \d+ > |maximum context length is |"n_ctx": ?|context size \(|tokens allowed \(?)(\d+)`)
-	quotaWords  = pattern(`insufficient_quota|billing_error|credit balance|spend.(limit|cap)|usage limits?\b`)
+		`'max_(completion_)?tokens' is too large|input token count.{0,20} exceeds the maximum|request_too_large|` +
+		`reduce the length of the messages`)
+	windowWords = pattern(`(?:tokens > |\d+ \+ \d+ > |maximum context length is |"n_ctx": ?|context size \(|tokens allowed \(?|while limit is )(\d+)`)
+	quotaWords  = pattern(`insufficient_quota|billing_error|credit.balance|spend.(limit|cap)|usage.limit`)
+	// Gemini suggests a pause of seconds even when the day's quota is gone.
+	dayWords    = pattern(`"quotaId": ?"\w*PerDay|, limit: 0\b`)
 	amountWords = pattern(`Limit:? (\d+), Requested:? (\d+)`)
 	delayWords  = pattern(`"retryDelay": ?"([\d.]+)s"`)
-	authWords   = pattern(`authentication_error|permission_error|invalid_api_key|API key not valid`)
+	authWords   = pattern(`authentication_error|permission_error|invalid_api_key|API key not valid|pass a valid API key`)
 	badWords    = pattern(`invalid_request_error|not_found_error|invalid_prompt|invalid_image|_policy`)
 )
 
@@ -68,6 +71,7 @@ func classify(status int, header http.Header, data []byte) *events.Error {
 	switch {
 	case status == http.StatusPaymentRequired,
 		pause == 0 && quotaWords().MatchString(body),
+		dayWords().MatchString(body),
 		amounts != nil && number(amounts[2]) > number(amounts[1]):
 		e.Code = events.CodeQuota
 	case status == http.StatusRequestEntityTooLarge, overflowWords().MatchString(body):
@@ -81,6 +85,7 @@ func classify(status int, header http.Header, data []byte) *events.Error {
 		e.Code = events.CodeRejected
 	case status == http.StatusRequestTimeout, status == http.StatusConflict, status == http.StatusTooManyRequests,
 		status >= http.StatusInternalServerError,
+		strings.Contains(body, `"tool_use_failed"`), // Groq blames the request for a call that the model garbled
 		status < http.StatusBadRequest && !badWords().MatchString(body):
 		e.Code, e.RetryAfterMs = events.CodeTransient, pause.Milliseconds()
 	default:

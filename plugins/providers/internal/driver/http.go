@@ -62,5 +62,9 @@ func (b Body) Do(req *http.Request) (*http.Response, error) {
 		return nil, events.Errorf(events.CodeRejected, "%s answered %s, and not with a model's stream: check the provider's base URL",
 			req.URL.Redacted(), res.Status)
 	}
-	return nil, classify(res.StatusCode, res.Header, text)
+	failure := classify(res.StatusCode, res.Header, text)
+	if res.StatusCode == http.StatusNotFound && !strings.Contains(strings.ToLower(failure.Message), "model") {
+		failure.Message += " (at " + req.URL.Redacted() + `: check the provider's base URL and type; most compatible servers are "openai-chat")`
+	}
+	return nil, failure
 }
