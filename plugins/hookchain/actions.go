@@ -1,0 +1,138 @@
+package hookchain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+	"github.com/verboo-kernel/verboo/rules/chain"
+)
+
+// The points at which other plugins are consulted.
+const (
+	notifyPoint events.Name = "NotifyTeam"
+	warmPoint   events.Name = "WarmRemote"
+)
+
+// Why an action that the guards let through did nothing.
+const (
+	forbidden  chain.Reason = "forbidden"  // by the settings
+	unanswered chain.Reason = "unanswered" // no plugin offers the action
+	refused    chain.Reason = "refused"    // by the kernel or that plugin
+	failed     chain.Reason = "failed"     // that plugin is down
+)
+
+// A plugin that is restarting is given a few seconds.
+const (
+	consultAttempts = 5
+	firstPause      = 150 * time.Millisecond
+)
+
+var verbs = map[chain.ActionType]string{
+	chain.Spawn: "start a fallback", chain.Notify: "notify the team", chain.Warm: "warm remote workers",
+}
+
+// act fails only if the round must be run again.
+func (r *round) act(ctx context.Context, rule *chain.Rule, a *chain.Action) (chain.Verdict, error) {
+	key := r.key(rule.ID, a.ID)
+	switch a.Type {
+	case chain.Spawn:
+		return r.spawn(ctx, rule, a)
+	case chain.Notify:
+		summary, message := notification(rule, a, r.event)
+		return r.consult(ctx, events.Event{Name: notifyPoint, Key: key, Data: sdk.JSON(notifyRequest{
+			Team: a.TeamName, Recipients: a.Recipients, Summary: summary, Message: message, RuleID: rule.ID,
+		})}, "Told the team: "+summary, "the team plugin is off")
+	default:
+		if !r.remoteAllowed {
+			return chain.Verdict{Reason: forbidden, Detail: "the settings forbid remote work"}, nil
+		}
+		return r.consult(ctx, events.Event{Name: warmPoint, Key: key, Data: sdk.JSON(warmRequest{a.CreateEnvironment, rule.ID})},
+			"Asked remote workers to get ready", "no remote worker answers")
+	}
+}
+
+// spawn has one key for an event, whatever the rule: an event gets one fallback,
+// even if the file changes between two deliveries.
+func (r *round) spawn(ctx context.Context, rule *chain.Rule, a *chain.Action) (chain.Verdict, error) {
+	e := r.event
+	prompt, err := r.brief(ctx, chain.Fill(a.PromptTemplate, rule, e))
+	if err != nil {
+		return chain.Verdict{}, err
+	}
+	subject := line(chain.Fill(cmp.Or(a.Description, "Recover: ${TASK_SUBJECT}"), rule, e))
+	agent, err := r.host.Spawn(ctx, events.SpawnRequest{
+		Ref: e.Ref, Key: r.key("fallback"), ID: r.family.nextID(), Type: a.AgentType, StandIn: true,
+		Task: events.Task{Prompt: prompt, Subject: subject, Model: a.Model, Options: r.family.nextOptions()},
+	})
+	switch code := events.CodeOf(err); {
+	case err == nil:
+		return chain.Verdict{Reason: chain.Fired, Detail: fmt.Sprintf("Started %s: %s", agent.AgentID, subject)}, nil
+	case ctx.Err() != nil || code == events.CodeUnavailable:
+		return chain.Verdict{}, err
+	case code == events.CodeCancelled:
+		return chain.Verdict{Reason: chain.Cancelled, Detail: "the task was stopped"}, nil
+	default:
+		return chain.Verdict{Reason: refused, Detail: err.Error()}, nil
+	}
+}
+
+type notifyRequest struct {
+	Team       string   `json:"team"`
+	Recipients []string `json:"recipients"`
+	Summary    string   `json:"summary"`
+	Message    string   `json:"message"`
+	RuleID     string   `json:"rule_id"`
+}
+
+type warmRequest struct {
+	CreateEnvironment bool   `json:"create_default_environment"`
+	RuleID            string `json:"rule_id"`
+}
+
+// notification fills an action's templates, or else says what the team needs to know.
+func notification(rule *chain.Rule, a *chain.Action, e *events.Event) (summary, message string) {
+	summary, message = describe(e)+": "+e.TaskSubject, "Rule "+rule.ID+" fired in session "+e.SessionID+"."
+	if e.Name == chain.Settled {
+		message = e.Text
+	}
+	if e.Error != "" {
+		message += "\n\n" + chain.Clip(e.Error, errorBytes)
+	}
+	if a.Summary != "" {
+		summary = chain.Fill(a.Summary, rule, e)
+	}
+	if a.MessageTemplate != "" {
+		message = chain.Fill(a.MessageTemplate, rule, e)
+	}
+	return line(summary), message
+}
+
+// consult hands an action to the plugin that guards its point. done and absent
+// are the details for a plugin that takes it, and for there being none.
+func (r *round) consult(ctx context.Context, request events.Event, done, absent string) (chain.Verdict, error) {
+	e := r.event
+	request.Scope, request.Outcome, request.TaskSubject, request.Error = e.Scope, e.Outcome, e.TaskSubject, chain.Clip(e.Error, errorBytes)
+	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, 2*pause {
+		switch v, err := r.host.Consult(ctx, request); {
+		case err != nil:
+			return chain.Verdict{}, err
+		case v.Decision == "":
+			return chain.Verdict{Reason: unanswered, Detail: absent}, nil
+		case v.Decision == events.Allow:
+			return chain.Verdict{Reason: chain.Fired, Detail: done}, nil
+		case v.Code != events.CodeUnavailable:
+			return chain.Verdict{Reason: refused, Detail: v.Reason}, nil
+		case attempt == consultAttempts:
+			return chain.Verdict{Reason: failed, Detail: v.Reason}, nil
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return chain.Verdict{}, ctx.Err()
+		}
+	}
+}

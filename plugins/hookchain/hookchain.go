@@ -1,0 +1,123 @@
+// Package hookchain runs the project's hook-chain rules: when something fails,
+// it starts a fallback agent, tells the team, and records how the chain ended.
+// Package rules/chain decides; this package reads the file, keeps the state and acts.
+package hookchain
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/userjson"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+	"github.com/verboo-kernel/verboo/rules/chain"
+)
+
+const (
+	switchFlag     = "hook-chains"
+	switchVariable = "CLAUDE_CODE_ENABLE_HOOK_CHAINS"
+	remoteKey      = "remote"
+
+	decisionsMetric = "verboo_rule_decisions_total"
+	actionsMetric   = "verboo_rule_actions_total"
+	chainsMetric    = "verboo_chains_total"
+)
+
+// An engine is the plugin. It keeps nothing about a chain in memory, so that it
+// can be killed at any moment.
+type engine struct {
+	source        *source
+	store         store
+	on            bool
+	remoteAllowed bool
+}
+
+// New returns the plugin.
+func New() *sdk.Plugin {
+	g := &engine{}
+	return &sdk.Plugin{
+		Name:        "hookchain",
+		Description: "Recovers from failures by the project's rules",
+		Flags:       []events.Flag{{Name: switchFlag, Usage: "run the rules in " + defaultFile, Switch: true}},
+		Settings:    []events.SettingKey{{Key: remoteKey}},
+		Offers:      sdk.Offers{Commands: g.commands()},
+		Configure:   g.configure,
+		Run:         g.watch,
+	}
+}
+
+func (g *engine) configure(setup events.Setup, offers *sdk.Offers) (err error) {
+	g.store = store{dir: filepath.Join(setup.StateDir, "hookchain")}
+	g.source = newSource(setup.Project, g.store)
+	g.on = isOn(setup.Flags[switchFlag]) || isOn(os.Getenv(switchVariable))
+	if !g.on || setup.Subcommand != "" {
+		return nil
+	}
+	if g.remoteAllowed, err = remoteAllowed(setup); err != nil {
+		return err
+	}
+	// Only the plugin's own process has a bus. It may be a restart, which a
+	// broken edit must not prevent.
+	notices, err := g.source.open(setup.Bus.URL != "")
+	if err != nil {
+		return err
+	}
+	*offers = g.offers(g.source.config)
+	offers.Notices = notices
+	return nil
+}
+
+func isOn(value string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
+}
+
+// remoteAllowed lets any settings file forbid remote work, and none allow it again.
+func remoteAllowed(setup events.Setup) (bool, error) {
+	for _, s := range setup.Settings[remoteKey] {
+		remote := struct {
+			Enabled bool `json:"enabled"`
+		}{true}
+		if err := userjson.DecodeForeign(s, &remote); err != nil || !remote.Enabled {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// offers subscribes to what the rules want, to the ends of fallbacks, and to
+// every failure: each delivery looks at the file first, so a rule that was saved
+// a moment before a failure applies to it.
+func (g *engine) offers(config *chain.Config) sdk.Offers {
+	names, wanted := config.Wants()
+	names = append(names, events.TaskCompleted, events.PostToolUseFailure)
+	slices.Sort(names)
+	filter := fmt.Sprintf(`outcome != %q && (hook_event_name == %q || hook_event_name == %q && (outcome != %q || stands_for != "") || %s)`,
+		events.Cancelled, events.PostToolUseFailure, events.TaskCompleted, events.Success, wanted)
+	return sdk.Offers{
+		Commands: g.commands(),
+		Eager:    true,
+		Subscriptions: []sdk.Subscription{{
+			Subscription: events.Subscription{Events: slices.Compact(names), Filter: filter, Durable: true, Holds: true},
+			Handle:       g.handle,
+		}},
+		Metrics: []events.Metric{
+			{Name: decisionsMetric, Type: "counter", Labels: []string{"reason"}, Help: "Rules that matched an event: fired, or why they were skipped."},
+			{Name: actionsMetric, Type: "counter", Labels: []string{"type", "reason"}, Help: "Actions of rules that fired, by what came of them."},
+			{Name: chainsMetric, Type: "counter", Labels: []string{"status"}, Help: "Chains by how they ended."},
+		},
+	}
+}
+
+// current returns the rules as the file has them now.
+func (g *engine) current(ctx context.Context, host *sdk.Host) *chain.Config {
+	return g.source.refresh(func(config *chain.Config, news string) {
+		if err := host.Offer(ctx, g.offers(config)); err != nil {
+			news += fmt.Sprintf("\nNew triggers need a restart: %v", err)
+		}
+		host.Show(ctx, events.Ref{}, events.SlotNotice, news)
+	})
+}

@@ -1,0 +1,136 @@
+package hookchain
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/sharedfile"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+	"github.com/verboo-kernel/verboo/rules/chain"
+)
+
+const (
+	storeVersion = 1
+	// logBytes is the size at which the log replaces the one before it.
+	logBytes = 2 << 20
+)
+
+// A store is the folder that all of a project's engines share.
+type store struct{ dir string }
+
+type ledgerFile struct {
+	Version int `json:"version"`
+	chain.Ledger
+}
+
+func (s store) ledgerPath() string { return filepath.Join(s.dir, "guards.json") }
+
+// decodeLedger starts afresh on a damaged file: a rule may then fire early
+// once, which is better than never again.
+func decodeLedger(data []byte) *ledgerFile {
+	var file ledgerFile
+	if wire.Unmarshal(data, &file) != nil || file.Version != storeVersion {
+		file = ledgerFile{Version: storeVersion}
+	}
+	return &file
+}
+
+// ledger returns a copy that is never stored.
+func (s store) ledger() *chain.Ledger {
+	data, _ := os.ReadFile(s.ledgerPath()) // no file is an empty ledger
+	return &decodeLedger(data).Ledger
+}
+
+// withLedger calls use once, under the project's lock, and stores what it
+// changed. If that cannot be done, use still runs, on a copy.
+func (s store) withLedger(use func(*chain.Ledger)) error {
+	used := false
+	err := sharedfile.Update(s.ledgerPath(), func(old []byte) ([]byte, error) {
+		file := decodeLedger(old)
+		use(&file.Ledger)
+		if used = true; !file.Changed() {
+			return nil, nil
+		}
+		return wire.Marshal(file)
+	})
+	if !used {
+		use(s.ledger())
+	}
+	if err != nil {
+		return fmt.Errorf("hook chains cannot store cooldowns: %w", err)
+	}
+	return nil
+}
+
+func (s store) keptRules(path string) string {
+	return filepath.Join(s.dir, "rules-"+chain.Digest(path)+".json")
+}
+
+// keepRules saves good rules for an engine that restarts after a broken edit.
+// Without the copy, that engine reports the edit and does not start.
+func (s store) keepRules(file events.Setting) {
+	_ = sharedfile.Update(s.keptRules(file.File), func(old []byte) ([]byte, error) {
+		if bytes.Equal(old, file.Value) {
+			return nil, nil
+		}
+		return file.Value, nil
+	})
+}
+
+// A logLine is a recorded event. The log spares `verboo rules log` from reading
+// every session's journal.
+type logLine struct {
+	Version int `json:"version"`
+	events.Event
+}
+
+func (s store) logPath() string { return filepath.Join(s.dir, "log.jsonl") }
+
+func (s store) appendLog(recorded []events.Event) error {
+	var lines []byte
+	for _, e := range recorded {
+		// A line starts with its break, so that one torn by a crash spoils no other.
+		lines = append(append(lines, '\n'), sdk.JSON(logLine{storeVersion, e})...)
+	}
+	unlock, err := sharedfile.Lock(s.logPath())
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if info, err := os.Stat(s.logPath()); err == nil && info.Size() > logBytes {
+		if err := os.Rename(s.logPath(), s.logPath()+".old"); err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(s.logPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(lines)
+	return errors.Join(err, file.Close())
+}
+
+// readLog returns each event once, oldest first.
+func (s store) readLog() ([]events.Event, error) {
+	var log []events.Event
+	seen := map[string]bool{}
+	for _, path := range []string{s.logPath() + ".old", s.logPath()} {
+		data, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for text := range bytes.Lines(data) {
+			var line logLine
+			if wire.Unmarshal(text, &line) == nil && line.Version == storeVersion && !seen[line.Key] {
+				log, seen[line.Key] = append(log, line.Event), true
+			}
+		}
+	}
+	return log, nil
+}
