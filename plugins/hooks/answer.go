@@ -1,0 +1,154 @@
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/plugins/internal/proc"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+)
+
+const blockingExit = 2
+
+// output is the JSON that a hook may print.
+type output struct {
+	Continue      *bool  `json:"continue"`
+	StopReason    string `json:"stopReason"`
+	SystemMessage string `json:"systemMessage"`
+	Decision      string `json:"decision"`
+	Reason        string `json:"reason"`
+	Specific      struct {
+		Context  string                     `json:"additionalContext"`
+		Decision string                     `json:"permissionDecision"`
+		Reason   string                     `json:"permissionDecisionReason"`
+		Input    map[string]json.RawMessage `json:"updatedInput"`
+	} `json:"hookSpecificOutput"`
+}
+
+// An answer is what one hook wants of the kernel, and has to say to the user.
+type answer struct {
+	events.Verdict
+	notice string
+}
+
+func (a answer) show(ctx context.Context, host *sdk.Host, to events.Ref) {
+	if a.notice != "" {
+		host.Show(ctx, to, events.SlotNotice, a.notice)
+	}
+}
+
+// read interprets a hook's exit code and output.
+func (p point) read(h *hook, r result) (a answer) {
+	name := fmt.Sprintf("%s hook %s", p.name, h)
+	if r.err == nil && r.code == 0 && strings.HasPrefix(r.stdout, "{") {
+		a, r.err = p.readJSON(name, r.stdout)
+	} else if r.err == nil && r.code == 0 && p.plainContext {
+		a.Context = clip(r.stdout)
+	}
+	failed := func(cause string) string {
+		return strings.TrimSuffix(fmt.Sprintf("The %s failed: %s: %s", name, cause, r.stderr), ": ")
+	}
+	switch {
+	case r.err != nil && p.event == events.PreToolUse && !h.Async:
+		// The hook has not had its say, and may have been about to refuse.
+		a.Decision, a.Code, a.Reason = events.Deny, events.CodeUnavailable, failed(r.err.Error())
+		a.notice = a.Reason
+	case r.err != nil:
+		a.notice = failed(r.err.Error())
+	case r.code == blockingExit:
+		p.blocked(&a, name, r.stderr)
+	case r.code != 0:
+		a.notice = failed(fmt.Sprintf("exit code %d", r.code))
+	}
+	return a
+}
+
+func (p point) readJSON(name, text string) (a answer, err error) {
+	var out output
+	if err := wire.Unmarshal([]byte(text), &out); err != nil {
+		if p.plainContext && !json.Valid([]byte(text)) {
+			return answer{Verdict: events.Verdict{Context: clip(text)}}, nil
+		}
+		return a, fmt.Errorf("its output is not the JSON of a hook (%w)", err)
+	}
+	a.Context, a.notice = clip(out.Specific.Context), clip(out.SystemMessage)
+	decision, reason := out.Decision, out.Reason
+	if p.event == events.PreToolUse {
+		if decision != "block" {
+			decision, reason = cmp.Or(out.Specific.Decision, decision), cmp.Or(out.Specific.Reason, reason)
+		}
+		if out.Specific.Input != nil {
+			a.ToolInput = sdk.JSON(out.Specific.Input)
+		}
+	}
+	switch decision = strings.ToLower(decision); {
+	case decision == "block" || decision == "deny":
+		p.blocked(&a, name, clip(reason))
+	case decision == "" || p.event != events.PreToolUse:
+	case decision == "allow" || decision == "approve":
+		a.Decision, a.Reason = events.Allow, clip(reason)
+	case decision == "ask":
+		a.Decision, a.Reason = events.Ask, cmp.Or(clip(reason), "the "+name+" asks")
+	default:
+		return answer{}, errors.New("its decision is not allow, ask or deny")
+	}
+	if out.Continue != nil && !*out.Continue {
+		a.End = &events.Ending{Outcome: events.Cancelled, Code: events.CodeDenied, Text: cmp.Or(clip(out.StopReason), "stopped by the "+name)}
+		a.notice = lines(a.notice, clip(out.StopReason))
+	}
+	return a, nil
+}
+
+func (p point) blocked(a *answer, name, reason string) {
+	reason = cmp.Or(reason, "The "+name+" objects, and gives no reason.")
+	switch p.block {
+	case refuses:
+		a.Decision, a.Code, a.Reason = events.Deny, events.CodeDenied, reason
+	case tellsModel:
+		a.Context = lines(reason, a.Context)
+	case tellsUser:
+		a.notice = lines(reason, a.notice)
+	}
+}
+
+// join gives the strictest decision with all of its reasons, all context, and
+// the last amendment.
+func (p point) join(answers []answer) (v events.Verdict) {
+	strictness := func(d events.Decision) int {
+		return slices.Index([]events.Decision{events.Allow, events.Ask, events.Deny}, d)
+	}
+	for _, a := range answers {
+		if strictness(a.Decision) > strictness(v.Decision) {
+			v.Decision, v.Code, v.Reason = a.Decision, a.Code, a.Reason
+		} else if a.Decision == v.Decision {
+			v.Reason = lines(v.Reason, a.Reason)
+		}
+		if a.ToolInput != nil {
+			v.ToolInput = a.ToolInput
+		}
+		v.Context, v.End = lines(v.Context, a.Context), cmp.Or(v.End, a.End)
+	}
+	switch {
+	case v.End == nil:
+	case p.event == events.Stop: // the agent was about to stop: now no hook makes it go on
+		return events.Verdict{}
+	case p.block == refuses && p.event != events.TaskCompleted:
+		v.Decision, v.Code, v.Reason = events.Deny, events.CodeDenied, v.End.Text
+	}
+	return v
+}
+
+func lines(first, second string) string { return strings.TrimSpace(first + "\n" + second) }
+
+func clip(text string) string {
+	kept := proc.Buffer{Limit: maxText}
+	_, _ = kept.Write([]byte(strings.TrimSpace(text))) // never fails
+	return kept.String()
+}
