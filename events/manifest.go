@@ -21,6 +21,9 @@ type Manifest struct {
 	// TrustFiles are files or folders, relative to the project's root, that the
 	// plugin reads only in a trusted project. Trust is pinned to their contents.
 	TrustFiles []string `json:"trust_files,omitempty"`
+	// PinnedFiles are read in any project, but may do more in a trusted one, so
+	// trust is pinned to them too.
+	PinnedFiles []string `json:"pinned_files,omitempty"`
 	// Masks are environment variables whose values the kernel must never store
 	// or publish.
 	Masks []string `json:"masks,omitempty"`

@@ -46,7 +46,13 @@ func (a pins) equal(b pins) bool {
 // files that have not been touched.
 func pinProject(p events.Project, manifests []events.Manifest, layers []layer, known pins) (pins, error) {
 	w := pinWalk{root: p.Root, known: known, found: pins{}}
-	for _, name := range presentTrustFiles(p, manifests) {
+	names := presentTrustFiles(p, manifests)
+	for _, m := range manifests {
+		if p.Root != p.UserHome { // there, they are the user's own
+			names = append(names, presentTrustFiles(p, []events.Manifest{{TrustFiles: m.PinnedFiles}})...)
+		}
+	}
+	for _, name := range names {
 		if err := w.add(name, nil); err != nil {
 			return nil, fmt.Errorf("read %s: %w", name, err)
 		}

@@ -19,6 +19,7 @@ type Plugin struct {
 	Flags       []events.Flag
 	Settings    []events.SettingKey
 	TrustFiles  []string
+	PinnedFiles []string
 	Offers
 
 	// Configure, if set, is called before anything else, to read settings and
@@ -86,7 +87,7 @@ func (p *Plugin) Manifest() events.Manifest { return p.manifest(&p.Offers) }
 
 func (p *Plugin) manifest(o *Offers) events.Manifest {
 	return events.Manifest{
-		Name: p.Name, Description: p.Description, Flags: p.Flags, Settings: p.Settings, TrustFiles: p.TrustFiles,
+		Name: p.Name, Description: p.Description, Flags: p.Flags, Settings: p.Settings, TrustFiles: p.TrustFiles, PinnedFiles: p.PinnedFiles,
 		Metrics: o.Metrics, Masks: o.Masks, Notices: o.Notices, Eager: o.Eager,
 		Tools:         each(o.Tools, Tool.declaration),
 		Commands:      each(o.Commands, func(c Command) events.Command { return c.Command }),

@@ -1,0 +1,86 @@
+// Package agents offers custom agents, the tools that delegate work to them,
+// and coordinator mode. The task tree itself is the kernel's.
+package agents
+
+import (
+	_ "embed" // the prompts
+	"fmt"
+	"slices"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+)
+
+// agentOption is the flag, and so the task option, that names the main agent's role.
+const agentOption = "agent"
+
+//go:embed prompts/worker.md
+var workerPrompt string
+
+type plugin struct{ catalog catalog }
+
+// New returns the plugin.
+func New() *sdk.Plugin {
+	p := &plugin{}
+	return &sdk.Plugin{
+		Name:        "agents",
+		Description: "Custom agents, workers and coordinator mode",
+		Flags: []events.Flag{
+			{Name: agentOption, Usage: "run as this agent (see verboo agents)"},
+			{Name: coordinatorMode, Usage: "lead workers, and do no work directly", Switch: true},
+		},
+		PinnedFiles: folders,
+		Configure:   p.configure,
+		Offers: sdk.Offers{
+			Commands: []sdk.Command{
+				{Command: events.Command{
+					Name: "agents", Description: "List the agents, with any problems", Hint: "[--json]", Slash: true, Subcommand: true,
+				}, Run: p.list},
+				{Command: events.Command{
+					Name: coordinatorMode, Description: "Lead workers, and do no work directly", Hint: "[TASK | off]", Slash: true,
+				}, Run: toggleCoordinator},
+			},
+			Contexts: []sdk.Context{
+				{Context: events.Context{Name: "worker", Text: workerPrompt, Filter: `depth > 0`}},
+				{Context: events.Context{Name: "workers", Recap: true}, Take: recapWorkers},
+			},
+			Guards: []sdk.Guard{{
+				Guard: events.Guard{
+					Events: []events.Name{events.TaskStarted},
+					Filter: `agent_type != "" || options.agent != "" || task_description contains "@"`,
+				},
+				Judge: p.cast,
+			}, {
+				Guard: events.Guard{Events: []events.Name{events.UserPromptSubmit}, Filter: `prompt contains "@"`},
+				Judge: p.passOnMentions,
+			}},
+		},
+	}
+}
+
+func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
+	p.catalog = load(setup)
+	if name := setup.Flags[agentOption]; name != "" {
+		if _, err := p.catalog.usable(name); err != nil {
+			return fmt.Errorf("--agent: %w", err)
+		}
+	}
+	if setup.Flags[coordinatorMode] == "true" {
+		offers.Guards = append(offers.Guards, sdk.Guard{
+			Guard: events.Guard{Events: []events.Name{events.SessionStart}}, Judge: startAsCoordinator,
+		})
+	}
+	offers.Tools = p.tools()
+	for _, d := range p.catalog {
+		if d.disabled != nil && setup.Subcommand == "" {
+			offers.Notices = append(offers.Notices, d.refusal().Error())
+		}
+		for _, name := range d.handles() {
+			taken := slices.ContainsFunc(offers.Commands, func(c sdk.Command) bool { return c.Name == name })
+			if !taken && p.catalog.find(name) == d {
+				offers.Commands = append(offers.Commands, d.command(name))
+			}
+		}
+	}
+	return nil
+}

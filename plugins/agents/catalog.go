@@ -1,0 +1,104 @@
+package agents
+
+import (
+	_ "embed" // the prompts
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/verboo-kernel/verboo/events"
+)
+
+// folders hold agents, in the user's home and then in the project. Later wins.
+var folders = []string{".agents/agents", ".claude/agents"}
+
+const (
+	generalPurpose = "general-purpose"
+	// maxNesting ends a walk through a link that leads back to its own folder.
+	maxNesting = 4
+)
+
+var (
+	//go:embed prompts/explore.md
+	explorePrompt string
+	//go:embed prompts/verifier.md
+	verifierPrompt string
+)
+
+// A catalog holds every agent, weakest first. It never changes once loaded.
+type catalog []*definition
+
+func builtIn() catalog {
+	lookers := []string{"Read", "Glob", "Grep", "Bash", "BashOutput", "KillShell", "lsp", "ast_grep", "WebFetch", "WebSearch"}
+	worker := func(name, description string, role events.Role) *definition {
+		return &definition{stem: name, name: name, description: description, mode: subagent, listed: true, role: role}
+	}
+	return catalog{
+		worker(generalPurpose, "Any task, with all tools.", events.Role{}),
+		worker("explore", "Finds and explains code. Read-only.",
+			events.Role{Prompt: explorePrompt, Limits: events.Limits{Tools: lookers, ReadOnly: true}}),
+		worker("verifier", "Checks finished work by reading and running it.",
+			events.Role{Prompt: verifierPrompt, Limits: events.Limits{Tools: lookers}}),
+	}
+}
+
+func load(setup events.Setup) catalog {
+	c := builtIn()
+	for _, base := range slices.Compact([]string{setup.UserHome, setup.Root}) {
+		for i, folder := range folders {
+			for _, path := range markdownFiles(filepath.Join(base, folder), maxNesting) {
+				d := read(path, i == len(folders)-1)
+				if base != setup.UserHome && !setup.Trusted {
+					d.distrust()
+				}
+				c = append(slices.DeleteFunc(c, func(old *definition) bool { return strings.EqualFold(old.stem, d.stem) }), d)
+			}
+		}
+	}
+	return c
+}
+
+func markdownFiles(dir string, nesting int) (paths []string) {
+	entries, _ := os.ReadDir(dir) // most users have no such folder
+	for _, entry := range entries {
+		name, path := strings.ToLower(entry.Name()), filepath.Join(dir, entry.Name())
+		switch {
+		case name[0] == '.' || name == "readme.md":
+		case strings.HasSuffix(name, ".md") && !entry.IsDir():
+			paths = append(paths, path)
+		case nesting > 0 && !entry.Type().IsRegular():
+			paths = append(paths, markdownFiles(path, nesting-1)...)
+		}
+	}
+	return paths
+}
+
+// find returns the agent with that stem, else the strongest with that name, else nil.
+func (c catalog) find(name string) (found *definition) {
+	name = handle(name)
+	for _, d := range c {
+		if handle(d.stem) == name && d.path != "" {
+			return d
+		}
+		if handle(d.name) == name {
+			found = d
+		}
+	}
+	return found
+}
+
+// usable is find for an agent that is about to run.
+func (c catalog) usable(name string) (*definition, error) {
+	d := c.find(name)
+	if d == nil {
+		var known []string
+		for _, d := range c {
+			if d.disabled == nil {
+				known = append(known, d.stem)
+			}
+		}
+		return nil, events.Errorf(events.CodeNotFound, "there is no agent %q; there are: %s", name, strings.Join(known, ", "))
+	}
+	return d, d.refusal()
+}

@@ -1,0 +1,103 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+)
+
+// cast gives a task the role of its agent. Every way to run an agent ends here,
+// whichever plugin started the task.
+func (p *plugin) cast(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+	name := cmp.Or(e.AgentType, e.Options[agentOption])
+	if mentioned := p.catalog.mentioned(e.TaskDescription); e.AgentID == events.MainAgent && len(mentioned) == 1 {
+		name = mentioned[0].stem
+	}
+	if name == "" {
+		return events.Verdict{}, nil
+	}
+	d, err := p.catalog.usable(name)
+	if err != nil {
+		return events.Verdict{Decision: events.Deny, Code: events.CodeInvalid, Reason: err.Error()}, nil
+	}
+	var policy events.Policy
+	if d.path != "" {
+		if policy, err = host.Policy(ctx, e.Ref); err != nil {
+			return events.Verdict{}, err
+		}
+	}
+	verdict := events.Verdict{Role: d.roleUnder(policy)}
+	if e.Model == "" {
+		verdict.Model = d.model
+	}
+	return verdict, nil
+}
+
+func (d *definition) roleUnder(policy events.Policy) *events.Role {
+	role := d.role
+	// The user's agent.<name>.permission may use either of its names.
+	if role.Name = d.stem; policy.AgentDefaults[d.stem] == nil && policy.AgentDefaults[d.name] != nil {
+		role.Name = d.name
+	}
+	if d.untrusted {
+		role.Defaults = onlyStricter(role.Defaults, policy.Defaults)
+	}
+	role.Defaults = slices.Concat(role.Defaults, onlyStricter(d.narrowing, slices.Concat(policy.Defaults, role.Defaults)))
+	return &role
+}
+
+// onlyStricter makes entries fit to take the place of others, category by
+// category, without letting through anything that those ask about or deny.
+func onlyStricter(entries, others []events.Default) []events.Default {
+	var stricter, denials []events.Default
+	for _, entry := range entries {
+		if entry.Decision == events.Allow {
+			entry.Decision = ""
+		}
+		category := toolNames(entry.Category)[0]
+		for _, other := range others {
+			if other.Category != "*" && toolNames(other.Category)[0] != category || other.Decision == events.Allow || other.Decision == "" {
+				continue
+			}
+			if other.Category = entry.Category; other.Decision == events.Ask {
+				entry.Decision = cmp.Or(entry.Decision, events.Ask)
+				stricter = slices.Insert(stricter, 0, other)
+			} else if !slices.Contains(denials, other) {
+				denials = append(denials, other)
+			}
+		}
+		stricter = append(stricter, entry)
+	}
+	return append(stricter, denials...) // the last match wins
+}
+
+// options are those of a task that the agent runs.
+func options(isolation string) map[string]string {
+	if isolation == "" {
+		return map[string]string{}
+	}
+	return map[string]string{isolationOption: isolation}
+}
+
+// command is /name, which runs one turn of the session as the agent.
+func (d *definition) command(name string) sdk.Command {
+	run := func(_ context.Context, _ *sdk.Host, call events.CommandCall) (events.CommandResult, error) {
+		switch {
+		case d.disabled != nil:
+			return events.CommandResult{}, d.refusal()
+		case d.mode == subagent:
+			return events.CommandResult{Output: fmt.Sprintf("%s is a subagent: write @%s in a message instead.", d.name, name), ExitCode: 1}, nil
+		}
+		task := &events.Task{Prompt: cmp.Or(call.Text, "Begin."), Options: options(d.isolation)}
+		task.Options[agentOption] = d.stem
+		return events.CommandResult{Task: task}, nil
+	}
+	return sdk.Command{
+		Command: events.Command{Name: name, Description: d.summary(), Hint: "TASK", Slash: true, Mention: true},
+		Run:     run,
+	}
+}
