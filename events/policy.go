@@ -8,11 +8,13 @@ const (
 	ModeDefault     PermissionMode = "default"
 	ModeAcceptEdits PermissionMode = "acceptEdits"
 	ModePlan        PermissionMode = "plan"
-	ModeBypass      PermissionMode = "bypassPermissions"
+	// ModeSandbox accepts edits, and the commands of a tool that confines them.
+	ModeSandbox PermissionMode = "sandbox"
+	ModeBypass  PermissionMode = "bypassPermissions"
 )
 
 // PermissionModes lists them all.
-var PermissionModes = []PermissionMode{ModeDefault, ModeAcceptEdits, ModePlan, ModeBypass}
+var PermissionModes = []PermissionMode{ModeDefault, ModeAcceptEdits, ModePlan, ModeSandbox, ModeBypass}
 
 // A Decision is an answer to "may this happen?". Empty means no opinion.
 type Decision string
@@ -99,7 +101,7 @@ const (
 	EffectNone Effect = "none"
 )
 
-// Touches tells the gate what a tool's calls touch. Each field but Effect is the
+// Touches tells the gate what a tool's calls touch. Each string but Effect is the
 // name of an argument.
 type Touches struct {
 	Reads   string `json:"reads,omitempty"`   // a path; left out, it means the folder
@@ -108,17 +110,20 @@ type Touches struct {
 	Reaches string `json:"reaches,omitempty"` // a URL
 	Names   string `json:"names,omitempty"`   // what a rule such as Agent(name) matches
 	Effect  Effect `json:"effect,omitempty"`
+	// Confines promises that in ModeSandbox the system confines what Runs names.
+	Confines bool `json:"confines,omitempty"`
 }
 
 // An Access is what one call touches. Relative paths start at the task's folder.
 type Access struct {
-	Tool    string `json:"tool"`
-	Reads   string `json:"reads,omitempty"`
-	Writes  string `json:"writes,omitempty"`
-	Runs    string `json:"runs,omitempty"`
-	Reaches string `json:"reaches,omitempty"`
-	Names   string `json:"names,omitempty"`
-	Effect  Effect `json:"effect,omitempty"`
+	Tool     string `json:"tool"`
+	Reads    string `json:"reads,omitempty"`
+	Writes   string `json:"writes,omitempty"`
+	Runs     string `json:"runs,omitempty"`
+	Reaches  string `json:"reaches,omitempty"`
+	Names    string `json:"names,omitempty"`
+	Effect   Effect `json:"effect,omitempty"`
+	Confines bool   `json:"confines,omitempty"`
 }
 
 // A Judgement is the gate's decision on an Access.

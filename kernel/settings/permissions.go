@@ -92,7 +92,7 @@ func (l *loader) mode(n userjson.Node) error {
 	name, _ := word(n) // whatever is not a string is an unknown mode
 	mode, known := permission.ParseMode(name)
 	if !known {
-		fault := n.Fault(fmt.Errorf("%s is not default, acceptEdits, plan or bypassPermissions", n.Value))
+		fault := n.Fault(fmt.Errorf("%s is not default, acceptEdits, plan, sandbox or bypassPermissions", n.Value))
 		if l.layer.format == ours {
 			return fault
 		}
@@ -106,7 +106,7 @@ func (l *loader) mode(n userjson.Node) error {
 
 // latitude ranks modes by how much they let an agent do.
 func latitude(mode events.PermissionMode) int {
-	return slices.Index([]events.PermissionMode{events.ModePlan, events.ModeDefault, events.ModeAcceptEdits, events.ModeBypass}, mode)
+	return slices.Index([]events.PermissionMode{events.ModePlan, events.ModeDefault, events.ModeAcceptEdits, events.ModeSandbox, events.ModeBypass}, mode)
 }
 
 func (l *loader) defaults(n userjson.Node) error {

@@ -24,7 +24,7 @@ func (h *hearing) hearScript(script *shell.Script) {
 		if h.readOnly {
 			h.mustNotWrite(what)
 		}
-		if !h.apply(h.commandDefault(nil), what) && !h.approved {
+		if !h.apply(h.commandDefault(nil), what) && !h.approved && !h.confined {
 			h.want(needs(what), h.exactRule(), false)
 		}
 	}
@@ -61,7 +61,7 @@ func (h *hearing) hearCommand(c *shell.Command) {
 			d = seen
 		}
 	}
-	allowed := h.apply(d, what) || c.Covered ||
+	allowed := h.apply(d, what) || c.Covered || h.confined && (d.Decision != events.Ask || d.Pattern == "*") ||
 		h.permits(func(r *rule) bool { return h.isShell(r) && r.text.anyCommand(wildcard.matches, c.Spellings) })
 	readOnly := c.ReadOnly && (h.bypass && !h.readOnly || h.staysReadOnly(c))
 	if h.readOnly && !readOnly {

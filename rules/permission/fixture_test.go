@@ -94,7 +94,7 @@ func access(call string) events.Access {
 	case strings.HasPrefix(tool, "mcp__"):
 		return events.Access{Tool: tool}
 	}
-	return events.Access{Tool: "Bash", Runs: call}
+	return events.Access{Tool: "Bash", Runs: call, Confines: true}
 }
 
 // A table lists calls by the decision that they must get.

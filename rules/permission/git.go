@@ -79,7 +79,9 @@ func (h *hearing) hearObject(top, dir, operand string, u use) bool {
 // hearTracked judges the tracked files that the pathspecs select: all of them,
 // or those with uncommitted changes.
 func (h *hearing) hearTracked(top, dir string, pathspecs []string, changed bool, u use) {
-	if !h.inProject(dir) { // git must not run under settings that nobody has approved
+	// git must not run under settings that nobody has approved, such as those of
+	// a repository that a confined command made.
+	if !h.inProject(dir) || h.confined {
 		h.hearUnknown(u, false)
 		return
 	}

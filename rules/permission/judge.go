@@ -120,6 +120,9 @@ func (j *Judge) Decide(subject Subject, access events.Access) events.Judgement {
 	if h.bypass = subject.Mode == events.ModeBypass; h.bypass {
 		h.because = "Permissions are bypassed."
 	}
+	if h.confined = subject.Mode == events.ModeSandbox && access.Confines; h.confined {
+		h.because = "The command runs in the sandbox."
+	}
 	if !h.bypass || h.readOnly || len(h.denies)+len(j.ask)+len(h.defaults) > 0 {
 		h.hear()
 	}
@@ -134,6 +137,7 @@ type hearing struct {
 	allows, denies   []*rule
 	defaults         defaults
 	bypass, readOnly bool
+	confined         bool // the system keeps its command within bounds
 	place
 	entries int // of folders, read so far
 

@@ -131,6 +131,23 @@ func TestReadOnlyBeatsAllowRules(t *testing.T) {
 	table{deny: {"Write: .verboo/plans/a.md"}}.check(t, judge, permission.Subject{Limits: []events.Limits{limits, {ReadOnly: true}}})
 }
 
+func TestSandboxMode(t *testing.T) {
+	t.Parallel()
+	policy := events.Policy{
+		Ask: rules("Bash(git push *)"), Deny: rules("Bash(curl *)", "Read(secrets/**)"),
+		Defaults: defaults(t, `{"bash": {"*": "ask", "npm publish": "ask"}}`),
+	}
+	judge, subject := newJudge(t, policy, newProject(t)), permission.Subject{Mode: events.ModeSandbox}
+	table{
+		allow: {"Edit: README.md", "make", "rm -rf src", "cat $F > $G", "echo x > /etc/x", "echo x > .git/config", "git diff", "f() { ls; }; f"},
+		ask:   {"Write: ../new.txt", "Edit: .git/config", "Read: .env", "git push", "npm publish", "mcp__db__query", "WebFetch: example.com"},
+		deny:  {"make && curl x", "cat secrets/token.txt", "cat .env", "cat ~/.ssh/id_ed25519"},
+	}.check(t, judge, subject)
+	if got := judge.Decide(subject, events.Access{Tool: "run", Runs: "make"}); got.Decision != ask {
+		t.Errorf("a tool that confines nothing got %+v", got)
+	}
+}
+
 func TestAruDefaults(t *testing.T) {
 	t.Parallel()
 	policy := events.Policy{

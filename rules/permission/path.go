@@ -49,13 +49,14 @@ func (h *hearing) hearPath(t target, u use) {
 	all, names := h.allNames(t), h.realNames(t)
 	restricts := func(r *rule) bool { return h.binds(r, u) && r.covers(all) }
 	d := h.pathDefault(all, names, u)
+	confined := h.confined && !u.declared
 	if u.doubtful {
 		h.suspect(what, restricts)
 		h.suspectDefault(d, what)
 	} else if h.restrict(what, restricts) && h.denial != "" {
 		return
 	}
-	allowed := !u.doubtful && h.apply(d, what) || u.approved || h.approved
+	allowed := !u.doubtful && h.apply(d, what) || u.approved || h.approved || confined
 	if u.writes && h.readOnly {
 		if !h.writable(t) {
 			h.mustNotWrite(what)
@@ -79,9 +80,9 @@ func (h *hearing) hearPath(t target, u use) {
 	namedByDefault := d.Decision == events.Allow && hasSecretName(d.Pattern)
 	if (u.content || u.writes) && !namedByDefault && (isSecret(t.real) || t.spelled != t.real && hasSecretName(t.spelled) && isSecret(t.spelled)) &&
 		!h.permits(func(r *rule) bool { return granted(r) && r.namesSecret(names) || r.Text == wanted() }) {
-		h.want(needs(what+", which may hold secrets"), wanted(), true)
+		h.wantSecret(what, wanted(), confined)
 	}
-	if u.writes && slices.ContainsFunc([]string{t.real, t.spelled}, h.isSettings) &&
+	if u.writes && !confined && slices.ContainsFunc([]string{t.real, t.spelled}, h.isSettings) &&
 		!h.permits(func(r *rule) bool { return granted(r) && h.namesSettings(r) || r.Text == wanted() }) {
 		h.want(needs(what+", which belongs to git or to the settings"), wanted(), true)
 	}
@@ -93,6 +94,16 @@ func (h *hearing) hearPath(t target, u use) {
 	}
 }
 
+// wantSecret asks about a file of secrets. A confined command is refused
+// instead, since nobody need be there to answer.
+func (h *hearing) wantSecret(what, rule string, confined bool) {
+	if what += ", which may hold secrets"; confined {
+		h.refuse("The sandbox rules out " + brief(what) + ". Leave that file out.")
+		return
+	}
+	h.want(needs(what), rule, true)
+}
+
 // byDefault reports whether the permission mode lets a use of a path through.
 func (h *hearing) byDefault(t target, u use, d events.Default) bool {
 	if !u.writes {
@@ -101,7 +112,8 @@ func (h *hearing) byDefault(t target, u use, d events.Default) bool {
 	}
 	// An agent in a worktree is there to leave the user's checkout alone.
 	strays := h.worktree != "" && inside(h.root, t.real) && !inside(h.worktree, t.real)
-	if h.Mode != events.ModeAcceptEdits || !h.inProject(t.real) || strays || d.Decision == events.Ask && d.Pattern != "*" {
+	accepts := h.Mode == events.ModeAcceptEdits || h.Mode == events.ModeSandbox
+	if !accepts || !h.inProject(t.real) || strays || d.Decision == events.Ask && d.Pattern != "*" {
 		return false
 	}
 	if h.because == "" {

@@ -53,8 +53,11 @@ func startsLikeKey(path string) bool {
 }
 
 // settingsNames are the files and folders, at any depth, that can make a program
-// run or widen a permission.
-var settingsNames = []string{".git", ".verboo", ".claude", ".claude.json", ".aru", "aru.json", "aru.local.json", ".mcp.json"}
+// run or widen a permission. Git's comes first.
+var settingsNames = []string{".git", ".verboo", ".claude", ".claude.json", ".agents", ".aru", "aru.json", "aru.local.json", ".mcp.json"}
+
+// settingsFiles may be links, though their folder is not.
+var settingsFiles = []string{".verboo/settings.json", ".verboo/settings.local.json", ".claude/settings.json", ".claude/settings.local.json"}
 
 func hasSettingsName(path string) bool {
 	for name := range strings.SplitSeq(strings.ToLower(path), "/") {
@@ -65,14 +68,25 @@ func hasSettingsName(path string) bool {
 	return false
 }
 
+// SettingsPaths returns where the settings in a work tree lie: by name, and
+// where links among them lead. They need not exist.
+func SettingsPaths(top string) (paths []string) {
+	for _, name := range slices.Concat(settingsNames[1:], settingsFiles) {
+		path, target := filepath.Join(top, name), follow(top, name)
+		if !strings.Contains(name, "/") {
+			paths = append(paths, path)
+		}
+		if target != path {
+			paths = append(paths, target)
+		}
+	}
+	return paths
+}
+
 // findSettings lists the protected paths that their names do not give away:
 // those that plugins declare, and those that settings are links to.
 func (j *Judge) findSettings() (paths []string) {
-	files := []string{".git/hooks", ".git/config"}
-	for _, dir := range []string{".verboo", ".claude"} {
-		files = append(files, dir+"/settings.json", dir+"/settings.local.json")
-	}
-	for _, name := range slices.Concat(settingsNames, files) {
+	for _, name := range slices.Concat(settingsNames, settingsFiles, []string{".git/hooks", ".git/config"}) {
 		for _, start := range []string{j.root, j.userHome} {
 			if path := follow(start, name); path != filepath.Join(start, name) {
 				paths = append(paths, path)

@@ -68,7 +68,7 @@ func (h *hearing) hearWord(dir string, p shell.Path, u use, anything bool) {
 	}
 	secret := (u.content || u.writes) && hasSecretName(p.Text) && !h.spelledOut
 	if !known && secret {
-		h.want(needs(u.verb()+p.Text+", which may hold secrets"), h.exactRule(), true)
+		h.wantSecret(u.verb()+p.Text, h.exactRule(), h.confined)
 	}
 	if !known && p.Use != shell.Mention {
 		h.hearUnknown(u, anything)
@@ -78,12 +78,19 @@ func (h *hearing) hearWord(dir string, p shell.Path, u use, anything bool) {
 // hearUnknown judges a use of what may be any path at all.
 func (h *hearing) hearUnknown(u use, anything bool) {
 	what := u.verb() + "a path that is not known before `" + h.Runs + "` runs"
-	h.restrict(what, func(r *rule) bool { return r.spec == "" && h.binds(r, u) })
-	h.suspect(what, func(r *rule) bool { return h.binds(r, u) })
-	h.suspectDefault(h.pathDenial(u), what)
 	if u.writes && h.readOnly {
 		h.mustNotWrite(what)
 	}
+	binds := func(r *rule) bool { return h.binds(r, u) }
+	if h.confined { // the sandbox closes what is denied, but it cannot ask
+		if r := find(h.ask, binds); r != nil {
+			h.insist(r.String() + mayApply(what))
+		}
+		return
+	}
+	h.restrict(what, func(r *rule) bool { return r.spec == "" && binds(r) })
+	h.suspect(what, binds)
+	h.suspectDefault(h.pathDenial(u), what)
 	if !h.approved && !anything {
 		h.want(needs(what), h.exactRule(), false)
 	}
