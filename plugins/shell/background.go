@@ -14,8 +14,10 @@ const (
 	watchEvery = 500 * time.Millisecond
 )
 
-// A shell owns the background jobs of every session.
+// A shell owns the background jobs and the sandbox of every session.
 type shell struct {
+	sandboxes sandboxes
+
 	mu   sync.Mutex
 	jobs map[jobKey]*job
 }
@@ -78,12 +80,14 @@ func (s *shell) running(session string) (n int) {
 	return n
 }
 
-// end stops and forgets the jobs that match, all at once, and waits for them.
-func (s *shell) end(matches func(jobKey) bool) {
+// end stops and forgets the jobs of the sessions that match, all at once, and
+// waits for them.
+func (s *shell) end(matches func(session string) bool) {
+	defer s.sandboxes.end(matches)
 	var ending []*job
 	s.mu.Lock()
 	for key, j := range s.jobs {
-		if matches(key) {
+		if matches(key.session) {
 			j.stop()
 			ending = append(ending, j)
 			delete(s.jobs, key)

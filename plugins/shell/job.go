@@ -14,14 +14,16 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/plugins/internal/proc"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
 // A job is one command, with all that it started.
 type job struct {
-	id    string
-	group *proc.Group
-	out   *output
-	pipe  *os.File
+	id          string
+	group       *proc.Group
+	out         *output
+	pipe        *os.File
+	confinement confinement
 	// drained is closed when out has all that the shell itself wrote, and eof
 	// when nothing holds the pipe any more.
 	drained, eof chan struct{}
@@ -49,7 +51,7 @@ func unattended() []string {
 	}
 }
 
-func startJob(command, dir, logs string) (*job, error) {
+func (s *shell) start(ctx context.Context, call *sdk.Call, command string) (*job, error) {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -57,15 +59,24 @@ func startJob(command, dir, logs string) (*job, error) {
 	defer w.Close()
 	cmd := exec.Command(interpreter()[0], interpreter()[1:]...)
 	cmd.Args = append(cmd.Args, "-c", "--", command)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, w, w
+	cmd.Dir, cmd.Stdout, cmd.Stderr = call.Cwd, w, w
+	confinement, err := s.sandboxes.confine(ctx, call, cmd)
+	if err != nil {
+		r.Close()
+		return nil, whyNotStarted(err, cmd.Dir)
+	}
 	cmd.Env = append(cmd.Environ(), unattended()...)
 	group, err := proc.Start(cmd)
 	if err != nil {
 		r.Close()
-		return nil, whyNotStarted(err, dir)
+		confinement.hold.Release()
+		return nil, whyNotStarted(err, cmd.Dir)
 	}
 	id := fmt.Sprintf("sh%08x", rand.Uint32())
-	j := &job{id: id, group: group, out: newOutput(logs, id), pipe: r, drained: make(chan struct{}), eof: make(chan struct{})}
+	j := &job{
+		id: id, group: group, out: newOutput(sessionDir(call.Host, call.SessionID), id), pipe: r, confinement: confinement,
+		drained: make(chan struct{}), eof: make(chan struct{}),
+	}
 	go j.read()
 	return j, nil
 }
@@ -147,18 +158,29 @@ func (j *job) leftRunning() bool { return j.group.Running() || !closed(j.eof) }
 // settles reports whether nothing outlives the shell, or only for a moment, as a
 // process does that was just told to end.
 func (j *job) settles() bool {
-	for limit := time.Now().Add(proc.Drain); j.leftRunning(); time.Sleep(proc.Drain / 10) {
+	limit := time.Now().Add(proc.Drain)
+	for pause := proc.Drain / 200; j.leftRunning(); pause = min(2*pause, proc.Drain/10) {
 		if time.Now().After(limit) {
 			return false
 		}
+		time.Sleep(pause)
 	}
 	return true
 }
 
-// close releases the pipe and the log.
+// take returns the output that the model has not seen.
+func (j *job) take() string {
+	output := j.out.take()
+	return lines(output, j.confinement.explain(output))
+}
+
+// close releases the pipe, the log and the sandbox's hold.
 func (j *job) close() {
 	j.pipe.Close()
 	<-j.eof
+	if note := j.confinement.hold.Release(); note != "" {
+		j.out.write([]byte("\n" + note + "\n"))
+	}
 	j.out.close()
 }
 

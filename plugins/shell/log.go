@@ -32,8 +32,8 @@ type log struct {
 	err     error
 }
 
-func logDir(call *sdk.Call) string {
-	return filepath.Join(call.Host.Setup.StateDir, "sessions", call.SessionID)
+func sessionDir(host *sdk.Host, session string) string {
+	return filepath.Join(host.Setup.StateDir, "sessions", session)
 }
 
 func logName(id string) string { return id + ".log" }

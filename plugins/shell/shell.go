@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/sandbox"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -22,17 +23,22 @@ const (
 // New returns the plugin.
 func New() *sdk.Plugin {
 	s := &shell{jobs: map[jobKey]*job{}}
+	s.sandboxes.open = map[string]*sandbox.Sandbox{}
 	harmless := events.Touches{Effect: events.EffectNone}
 	return &sdk.Plugin{
 		Name:        "shell",
 		Description: "Runs shell commands",
+		Settings:    []events.SettingKey{{Key: "sandbox", NeedsTrust: true}},
+		Configure:   s.sandboxes.configure,
 		Offers: sdk.Offers{
+			Contexts: []sdk.Context{{Context: events.Context{Name: "sandbox", Text: sandboxPrompt, Filter: inSandbox}}},
+			Guards:   []sdk.Guard{{Guard: events.Guard{Events: []events.Name{events.TaskStarted}, Filter: inSandbox}, Judge: s.sandboxes.require}},
 			Tools: []sdk.Tool{{
 				Name: "Bash",
 				Description: "Run a bash command. Each call is a new shell in the working folder, with no terminal or input: " +
 					"cd and variables do not carry over. Returns stdout and stderr together. " +
 					"Prefer Read, Edit, Glob and Grep for files.",
-				Touches: events.Touches{Runs: "command"}, TimeoutMs: events.NoTimeout, Run: sdk.Func(s.bash),
+				Touches: events.Touches{Runs: "command", Confines: true}, TimeoutMs: events.NoTimeout, Run: sdk.Func(s.bash),
 			}, {
 				Name:        "BashOutput",
 				Description: "Read a background command's new output and state, or with offset, any part of a long output.",
@@ -45,14 +51,14 @@ func New() *sdk.Plugin {
 			Subscriptions: []sdk.Subscription{{
 				Subscription: events.Subscription{Events: []events.Name{events.SessionEnd}, Passive: true},
 				Handle: func(_ context.Context, _ *sdk.Host, e *events.Event) error {
-					s.end(func(key jobKey) bool { return key.session == e.SessionID })
+					s.end(func(session string) bool { return session == e.SessionID })
 					return nil
 				},
 			}},
 		},
 		Run: func(ctx context.Context, _ *sdk.Host) {
 			<-ctx.Done()
-			s.end(func(jobKey) bool { return true })
+			s.end(func(string) bool { return true })
 		},
 	}
 }
@@ -92,7 +98,7 @@ func (s *shell) bash(ctx context.Context, call *sdk.Call, in bashInput) (events.
 	case in.Background && s.running(call.SessionID) >= maxRunning:
 		return events.ToolResult{}, events.Errorf(events.CodeLimit, "%d background commands are running: stop one with KillShell", maxRunning)
 	}
-	j, err := startJob(in.Command, call.Cwd, logDir(call))
+	j, err := s.start(ctx, call, in.Command)
 	if err != nil {
 		return events.ToolResult{}, err
 	}
@@ -104,10 +110,10 @@ func (s *shell) bash(ctx context.Context, call *sdk.Call, in bashInput) (events.
 	end := j.wait(ctx, limit)
 	if j.settles() {
 		j.close()
-		return end.result(j.out.take()), nil
+		return end.result(j.take()), nil
 	}
 	s.adopt(call.SessionID, j, func(context.Context) ending { return ending{} })
-	result := end.result(j.out.take())
+	result := end.result(j.take())
 	result.Text = lines(result.Text, fmt.Sprintf("[It left processes running in the background as %s. Use BashOutput or KillShell.]", j.id))
 	return result, nil
 }
@@ -132,13 +138,13 @@ func (s *shell) output(ctx context.Context, call *sdk.Call, in outputInput) (eve
 	}
 	state := j.state() // first, so that no output is missing from a job said to have ended
 	if j != nil && in.Offset == nil && in.Filter == "" {
-		return sdk.Text(lines(j.out.take(), state))
+		return sdk.Text(lines(j.take(), state))
 	}
 	var offset int64
 	if in.Offset != nil {
 		offset = max(*in.Offset, 0)
 	}
-	text, err := readLog(logDir(call), id, offset, in.Filter)
+	text, err := readLog(sessionDir(call.Host, call.SessionID), id, offset, in.Filter)
 	return events.ToolResult{Text: lines(text, state)}, err
 }
 
@@ -153,7 +159,7 @@ func (s *shell) kill(_ context.Context, call *sdk.Call, in killInput) (events.To
 	}
 	j.stop()
 	<-j.done
-	return sdk.Text(lines(j.out.take(), j.state()))
+	return sdk.Text(lines(j.take(), j.state()))
 }
 
 func invalid(format string, args ...any) (events.ToolResult, error) {
