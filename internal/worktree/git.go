@@ -1,0 +1,155 @@
+package worktree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// git runs in dir alone: a hook that starts verboo exports variables which would
+// point git at the user's own index.
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.hooksPath=/dev/null"}, args...)...)
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, name)
+	})
+	out, err := cmd.Output()
+	if err != nil {
+		line, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
+		return "", errors.New("git: " + cmp.Or(line, err.Error()))
+	}
+	return string(out), nil
+}
+
+// git runs in the tree, and never in a repository that happens to lie above it.
+func (t *Tree) git(ctx context.Context, args ...string) (string, error) {
+	return git(ctx, t.Path, append([]string{"--git-dir=.git", "--work-tree=."}, args...)...)
+}
+
+// tip returns the commit of the tree's branch, or "" if there is no such branch.
+func (t *Tree) tip(ctx context.Context) string {
+	out, _ := git(ctx, t.GitDir, "--git-dir=.", "rev-parse", "--verify", "--quiet", "refs/heads/"+t.Branch)
+	return strings.TrimSpace(out)
+}
+
+// work says what would be lost with the tree, or "" for nothing.
+func (t *Tree) work(ctx context.Context) (string, error) {
+	if tip := t.tip(ctx); tip != "" && tip != t.Base {
+		return "its branch has commits", nil
+	}
+	if !exists(t.Path) {
+		return "", nil
+	}
+	// The log of HEAD also knows the commits that no branch holds.
+	head, err := t.git(ctx, "rev-parse", "HEAD")
+	if err != nil {
+		return "", err
+	}
+	visited, err := t.git(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H", "HEAD", "--")
+	if err != nil {
+		return "", err
+	}
+	for commit := range strings.FieldsSeq(head + visited) {
+		if commit != t.Base {
+			return "it has been at commit " + commit + ", which is not on its branch", nil
+		}
+	}
+	if t.Pristine == "" { // nobody was ever given it
+		return "", nil
+	}
+	now, err := t.fingerprint(ctx)
+	if err != nil || now == t.Pristine {
+		return "", err
+	}
+	return "it has changed or new files", nil
+}
+
+// fingerprint sums up every file that differs from HEAD, ignored ones too.
+func (t *Tree) fingerprint(ctx context.Context) (string, error) {
+	status, err := t.git(ctx, "status", "--porcelain", "-z", "--no-renames",
+		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=none")
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.New()
+	sum.Write([]byte(status))
+	for _, entry := range records(status) {
+		err := filepath.Walk(filepath.Join(t.Path, entry[len("XY "):]), func(path string, info fs.FileInfo, err error) error {
+			if err == nil && !info.IsDir() {
+				fmt.Fprintln(sum, path, info.Size(), info.ModTime().UnixNano(), info.Mode())
+			}
+			return err
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+func records(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
+// Untracked lists the files of Origin that git does not track and that match
+// one of the gitignore patterns. The paths are relative.
+func (t *Tree) Untracked(ctx context.Context, patterns []string) ([]string, error) {
+	if len(patterns) == 0 {
+		return nil, nil
+	}
+	args := []string{"ls-files", "-z", "--others", "--ignored"}
+	for _, pattern := range patterns {
+		if pattern = strings.TrimSpace(pattern); strings.HasPrefix(pattern, "./") {
+			pattern = pattern[1:]
+		}
+		args = append(args, "--exclude="+pattern)
+	}
+	out, err := git(ctx, t.Origin, args...)
+	return records(out), err
+}
+
+// Copy brings a file of Origin into the tree. A link stays a link.
+func (t *Tree) Copy(name string) error {
+	from, to := filepath.Join(t.Origin, name), filepath.Join(t.Path, name)
+	info, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.RemoveAll(to)); err != nil {
+		return err
+	}
+	switch {
+	case info.IsDir(): // git does not look inside another repository
+		return os.CopyFS(to, os.DirFS(from))
+	case info.Mode()&fs.ModeSymlink != 0:
+		target, err := os.Readlink(from)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(target, to)
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = target.ReadFrom(source)
+	return errors.Join(err, target.Close())
+}

@@ -1,0 +1,150 @@
+// Package vibe offers director mode, in which the agent only reads, and leads
+// workers that write.
+package vibe
+
+import (
+	"context"
+	_ "embed" // the prompt
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/peragent"
+	"github.com/verboo-kernel/verboo/plugins/internal/workers"
+	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+)
+
+const (
+	modeName = "vibe"
+	// directing holds for the main agent and for its stand-ins.
+	directing = `depth == 0 && "vibe" in modes`
+	// onceOption marks a task at whose end the mode ends too.
+	onceOption = "vibe_once"
+	// tierOption holds a worker's tier.
+	tierOption = "vibe_tier"
+
+	// runEnded is the event that says how many workers a run's end stopped.
+	runEnded events.Name = "VibeEnded"
+)
+
+//go:embed prompt.md
+var prompt string
+
+// A director is what the plugin knows of one during a task.
+type director struct {
+	mu     sync.Mutex
+	woken  bool
+	killed []string // tasks that it stopped itself
+}
+
+type plugin struct{ directors peragent.Store[director] }
+
+// New returns the plugin.
+func New() *sdk.Plugin {
+	p := &plugin{}
+	return &sdk.Plugin{
+		Name:        "vibe",
+		Description: "Directs parallel workers, and checks their work",
+		Offers: sdk.Offers{
+			Tools: p.tools(),
+			Commands: []sdk.Command{{
+				Command: events.Command{Name: "vibe", Description: "Direct parallel workers, and check their work", Hint: "[TASK | off]", Slash: true},
+				Run:     p.command,
+			}},
+			Guards: []sdk.Guard{
+				{Guard: events.Guard{Events: []events.Name{events.Stop}, Filter: directing + ` && workers > 0`}, Judge: p.wakeOnce},
+				{Guard: events.Guard{Events: []events.Name{events.TaskCompleted}, Filter: directing}, Judge: p.endRun},
+				{Guard: events.Guard{Events: []events.Name{events.TaskCompleted}, Filter: `options.vibe_tier != ""`}, Judge: addChanges},
+			},
+			Subscriptions: []sdk.Subscription{p.directors.Release()},
+		},
+	}
+}
+
+func (p *plugin) command(ctx context.Context, host *sdk.Host, call events.CommandCall) (events.CommandResult, error) {
+	text, on := strings.TrimSpace(call.Text), slices.Contains(call.Modes, modeName)
+	switch {
+	case text == "off" && !on:
+		return events.CommandResult{Output: "Director mode is not on."}, nil
+	case text == "off":
+		// The mode ends first, so that no new worker follows those that are stopped.
+		if err := setMode(ctx, host, call.Ref, false); err != nil {
+			return events.CommandResult{}, err
+		}
+		stopped, err := stopAll(ctx, host, call.Ref)
+		return events.CommandResult{Output: "Director mode is off."}, errors.Join(err, announce(ctx, host, call.Scope, stopped))
+	case text == "" || text == "on":
+		return events.CommandResult{Output: "Director mode is on until /vibe off."}, setMode(ctx, host, call.Ref, true)
+	case on:
+		return events.CommandResult{Task: &events.Task{Prompt: text}}, nil
+	}
+	task := &events.Task{Prompt: text, Options: map[string]string{onceOption: "true"}}
+	return events.CommandResult{Task: task}, setMode(ctx, host, call.Ref, true)
+}
+
+func setMode(ctx context.Context, host *sdk.Host, agent events.Ref, on bool) error {
+	return host.SetMode(ctx, events.ModeRequest{Ref: agent, Leave: !on, Mode: events.Mode{
+		Name: modeName, Prompt: prompt,
+		Limits: events.Limits{Tools: []string{"Read", "Glob", "Grep", "lsp", "ast_grep", "vibe_spawn", "vibe_list", "vibe_send", "vibe_wait", "vibe_kill"}},
+	}})
+}
+
+// wakeOnce answers a director that ends its reply while workers run.
+func (p *plugin) wakeOnce(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+	d := p.directors.Of(e.Ref)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.woken {
+		_, err := stopAll(ctx, host, e.Ref)
+		return events.Verdict{End: &events.Ending{Outcome: events.Success, Text: e.LastAssistantMessage}}, err
+	}
+	d.woken = true
+	return events.Verdict{Decision: events.Deny, Reason: fmt.Sprintf("You still have %s running. Wait for each with vibe_wait, or stop it with vibe_kill. "+
+		"If you end your reply again, all are stopped.", workfile.Count(e.Workers, "worker"))}, nil
+}
+
+// endRun counts the workers that were stopped because the director's task ended,
+// whether by wakeOnce or by the kernel.
+func (p *plugin) endRun(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+	d := p.directors.Of(e.Ref)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	own, err := workers.Of(ctx, host, e.Ref)
+	stopped := 0
+	for _, w := range own {
+		cancelled := w.Running || w.Result != nil && w.Result.Outcome == events.Cancelled
+		if cancelled && w.RootTaskID == e.RootTaskID && !slices.Contains(d.killed, w.TaskID) {
+			stopped++
+		}
+	}
+	d.woken, d.killed = false, nil
+	if stopped > 0 {
+		err = errors.Join(err, announce(ctx, host, e.Scope, stopped))
+	}
+	if e.Options[onceOption] != "" {
+		err = errors.Join(err, setMode(ctx, host, e.Ref, false))
+	}
+	return events.Verdict{}, err
+}
+
+func stopAll(ctx context.Context, host *sdk.Host, director events.Ref) (stopped int, err error) {
+	own, err := workers.Of(ctx, host, director)
+	for _, w := range own {
+		if w.Running {
+			stopped++
+			err = errors.Join(err, host.Stop(ctx, events.StopRequest{Ref: w.Ref, Reason: "the director's run ended"}))
+		}
+	}
+	return stopped, err
+}
+
+func announce(ctx context.Context, host *sdk.Host, director events.Scope, stopped int) error {
+	return host.Record(ctx, events.Event{
+		Name: runEnded, Scope: director, Workers: stopped,
+		Text: fmt.Sprintf("The director's run ended: %s stopped.", workfile.Count(stopped, "worker")),
+	})
+}

@@ -1,0 +1,183 @@
+// Package worktree gives a git worktree to every task whose options say
+// isolation=worktree, and offers "verboo worktrees".
+package worktree
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/worktree"
+	"github.com/verboo-kernel/verboo/plugins/internal/proc"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+)
+
+const (
+	setupLimit = 10 * time.Minute
+	// guardLimit leaves room to check out, or to remove, a large repository.
+	guardLimit = 2 * setupLimit
+)
+
+type settings struct {
+	// Copy are gitignore patterns for untracked files that a worktree needs.
+	Copy []string `json:"copy"`
+	// Setup is a shell command that runs in each new worktree.
+	Setup string `json:"setup"`
+}
+
+type plugin struct {
+	settings
+	store worktree.Store
+	open  sync.Map // *worktree.Tree, by task
+}
+
+// New returns the plugin.
+func New() *sdk.Plugin {
+	p := &plugin{}
+	guard := func(name events.Name) events.Guard {
+		// It comes after the guards that may refuse the task, or that check its work.
+		return events.Guard{Events: []events.Name{name}, Filter: `options.isolation == "worktree"`, Order: 1000, TimeoutMs: guardLimit.Milliseconds()}
+	}
+	return &sdk.Plugin{
+		Name:        "worktree",
+		Description: "Runs a task in a git worktree of its own",
+		Settings:    []events.SettingKey{{Key: "worktree", NeedsTrust: true}},
+		Configure: func(setup events.Setup, _ *sdk.Offers) error {
+			p.store = worktree.Store(filepath.Join(setup.StateDir, "worktrees"))
+			return sdk.DecodeSettings(setup, "worktree", &p.settings)
+		},
+		Offers: sdk.Offers{
+			Guards: []sdk.Guard{{Guard: guard(events.TaskStarted), Judge: p.enter}, {Guard: guard(events.TaskCompleted), Judge: p.leave}},
+			Commands: []sdk.Command{{
+				Command: events.Command{
+					Name: "worktrees", Description: "List the workers' worktrees, or prune those that hold no work",
+					Hint: "[list | prune]", Slash: true, Subcommand: true,
+				},
+				Run: p.command,
+			}},
+		},
+	}
+}
+
+// nameFor is the same for every task of an agent, so that a worker goes on where
+// it left off. A stand-in takes up the tree that it finds itself in.
+func (p *plugin) nameFor(e *events.Event) string {
+	if name := p.store.NameOf(e.Cwd); name != "" && e.StandsFor != "" {
+		return name
+	}
+	session := sha256.Sum256([]byte(e.SessionID))
+	return fmt.Sprintf("%s-%x", e.AgentID, session[:3])
+}
+
+func (p *plugin) enter(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+	from := e.Cwd
+	if _, err := os.Stat(from); err != nil { // a tree that held no work, and is gone
+		from = host.Setup.Cwd
+	}
+	tree, err := p.store.Open(ctx, p.nameFor(e), from, func(t *worktree.Tree) error { return p.prepare(ctx, t) })
+	if err != nil {
+		return events.Verdict{Decision: events.Deny, Reason: "cannot make a worktree: " + err.Error()}, nil
+	}
+	p.open.Store(e.TaskID, tree)
+	return events.Verdict{Cwd: tree.Dir(), Context: fmt.Sprintf(
+		"You work in your own git worktree, %s, on the branch %s. It started from commit %s%s. "+
+			"A path in your task below %s means the same file in your worktree: leave that checkout alone.",
+		tree.Path, tree.Branch, tree.Base, leftBehind(tree), tree.Origin)}, nil
+}
+
+func (p *plugin) prepare(ctx context.Context, t *worktree.Tree) error {
+	names, err := t.Untracked(ctx, p.Copy)
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = t.Copy(names[i])
+	}
+	if err != nil {
+		return fmt.Errorf("worktree.copy: %w", err)
+	}
+	if p.Setup == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, setupLimit, fmt.Errorf("timeout after %s", setupLimit))
+	defer cancel()
+	cmd, output := exec.Command("sh", "-c", p.Setup), &proc.Buffer{Limit: 4000}
+	cmd.Dir, cmd.Stdout, cmd.Stderr = t.Path, output, output
+	cmd.Env = append(cmd.Environ(), "VERBOO_ORIGIN="+t.Origin)
+	code, err := proc.Run(ctx, cmd)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("exit code %d", code)
+	}
+	if err != nil {
+		return fmt.Errorf("worktree.setup: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func (p *plugin) leave(ctx context.Context, _ *sdk.Host, e *events.Event) (events.Verdict, error) {
+	held, ok := p.open.LoadAndDelete(e.TaskID)
+	if !ok {
+		return p.orphan(e), nil
+	}
+	tree := held.(*worktree.Tree)
+	if kept := p.store.Close(ctx, tree); kept != "" {
+		return events.Verdict{Context: keptAt(tree, kept)}, nil
+	}
+	return events.Verdict{Context: fmt.Sprintf("Its worktree started from commit %s%s. Nothing changed, so it was removed.",
+		tree.Base, leftBehind(tree))}, nil
+}
+
+// orphan names the tree of a task that began before this process did.
+func (p *plugin) orphan(e *events.Event) events.Verdict {
+	trees, _ := p.store.List() // "verboo worktrees" reports damaged records
+	for _, tree := range trees {
+		if tree.Name == p.nameFor(e) {
+			return events.Verdict{Context: keptAt(tree, "its task was interrupted")}
+		}
+	}
+	return events.Verdict{}
+}
+
+func keptAt(t *worktree.Tree, reason string) string {
+	return fmt.Sprintf("Its worktree is kept, since %s.\nPath: %s\nBranch: %s\nIt started from commit %s%s.",
+		reason, t.Path, t.Branch, t.Base, leftBehind(t))
+}
+
+func leftBehind(t *worktree.Tree) string {
+	if t.LeftBehind {
+		return ", without the parent's uncommitted changes"
+	}
+	return ", and the parent had no uncommitted changes"
+}
+
+func (p *plugin) command(ctx context.Context, _ *sdk.Host, call events.CommandCall) (events.CommandResult, error) {
+	judge, unneeded := p.store.Check, "holds no work"
+	switch action := strings.Join(call.Args, " "); action {
+	case "", "list":
+	case "prune":
+		judge, unneeded = p.store.Prune, "removed"
+	default:
+		return events.CommandResult{}, events.Errorf(events.CodeInvalid, "worktrees takes list or prune, not %q", action)
+	}
+	trees, err := p.store.List()
+	var result events.CommandResult
+	var entries []string
+	for _, t := range trees {
+		state := unneeded
+		if kept := judge(ctx, t.Name); kept != "" {
+			state = "kept, since " + kept
+		}
+		entries = append(entries, fmt.Sprintf("%s: %s\n  %s", t.Branch, state, t.Path))
+	}
+	if err != nil {
+		entries, result.ExitCode = append(entries, err.Error()), 1
+	}
+	if result.Output = strings.Join(entries, "\n"); entries == nil {
+		result.Output = "There are no worktrees."
+	}
+	return result, nil
+}
