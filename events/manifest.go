@@ -70,6 +70,9 @@ type Flag struct {
 	Usage string `json:"usage"`
 	// Switch takes no value, and reads "true" when given.
 	Switch bool `json:"switch,omitempty"`
+	// Command makes the flag supply the prompt: that slash command is submitted
+	// with the flag's value, followed by any typed prompt from the next line on.
+	Command string `json:"command,omitempty"`
 }
 
 // A Context is text for the model. It is taken when an agent starts and after
