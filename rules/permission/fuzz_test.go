@@ -72,7 +72,7 @@ var commandSeeds = []string{
 	"ls -la | wc -l", "echo a && echo b; echo c", `echo "$(touch m)"`, "echo `touch m`", "echo a > m", "echo a 2>&1 >&m", "cat <<E\n$(touch m)\nE",
 	"cat <<'E'\n$(touch m)\nE", "for f in *; do echo $f; done", "echo $((1+2))", "echo {a,b}*", "sed -n 1p README.md", "sed 's,t,x,w m' README.md",
 	"sort README.md -om", "sort --out=m README.md", "uniq README.md m", "find . -fprint m", "echo a #; touch m", "echo a#; touch m",
-	"echo 'a\\'; touch m", "time -o m ls", "git log --output m", "test -v 'a[$(touch m)]'", "printf -v 'a[$(touch m)]' x", "cat <>m",
+	"echo 'a\\'; touch m", "time -o m ls", "git log --output m", "test -v 'a[$(touch m)]'", "printf -v 'a[$(touch m)]' x", "cat <>m", "a=",
 }
 
 // bash itself is the judge of whether a command that runs unasked writes.

@@ -10,7 +10,7 @@ import (
 
 // Bounds on the work that one command line may cause.
 const (
-	maxBytes    = 512 << 10
+	maxBytes    = 128 << 10 // as much as Linux passes in one argument
 	maxCommands = 2000
 	maxDepth    = 12
 	maxDirs     = 16
@@ -191,7 +191,8 @@ func (w *walker) callExpr(cmd *syntax.CallExpr, fed bool) (succeeded []string) {
 	}
 	c := w.add(assigns)
 	c.mention(assigns...)
-	c.Covered = c.Covered || !slices.ContainsFunc(cmd.Assigns, func(a *syntax.Assign) bool { return mayBeExported(a.Name.Value) })
+	c.ReadOnly = !slices.ContainsFunc(cmd.Assigns, func(a *syntax.Assign) bool { return mayBeExported(a.Name.Value) })
+	c.Covered = c.Covered || c.ReadOnly
 	return nil
 }
 
