@@ -1,0 +1,80 @@
+// Package terms matches the words of a query against text, whatever their case
+// and accents.
+package terms
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Fold returns text in lower case and without accents.
+func Fold(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return strings.ToLower(text)
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(text))
+}
+
+// A Query is the distinct, folded words of a search.
+type Query []string
+
+// Parse splits text at whatever is no letter or digit.
+func Parse(text string) Query {
+	words := strings.FieldsFunc(Fold(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) })
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+// Score is the length of the query's words that folded text holds, so that
+// short, common words count for little.
+func (q Query) Score(folded string) (score int) {
+	for _, word := range q {
+		if strings.Contains(folded, word) {
+			score += len(word)
+		}
+	}
+	return score
+}
+
+// Excerpt returns about limit bytes of text, on one line, from where it matches best.
+func (q Query) Excerpt(text string, limit int) string {
+	words := strings.Fields(text)
+	var best, bestScore int
+	for start := 0; start < len(words); {
+		end := fitting(words, start, limit/2)
+		if score := q.Score(Fold(strings.Join(words[start:end], " "))); score > bestScore {
+			best, bestScore = start, score
+		}
+		start = end
+	}
+	start := best
+	for lead := limit / 4; start > 0 && len(words[start-1]) < lead; start-- {
+		lead -= len(words[start-1]) + 1
+	}
+	end := fitting(words, start, limit)
+	excerpt := strings.Join(words[start:end], " ")
+	if end < len(words) || len(excerpt) > limit {
+		excerpt = strings.ToValidUTF8(excerpt[:min(len(excerpt), limit)], "") + "…"
+	}
+	if start > 0 {
+		excerpt = "…" + excerpt
+	}
+	return excerpt
+}
+
+// fitting returns the end of the words from start on that just fill limit bytes.
+func fitting(words []string, start, limit int) (end int) {
+	for end = start; end < len(words) && limit >= 0; end++ {
+		limit -= len(words[end]) + 1
+	}
+	return end
+}

@@ -1,0 +1,83 @@
+package skills
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/verboo-kernel/verboo/plugins/internal/frontmatter"
+	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/rules/permission"
+)
+
+// A definition is a command or a skill, as its file was when it was read.
+type definition struct {
+	origin
+	description, hint, body string
+	model, agent            string
+	fork                    bool
+	allowed                 []string
+	forUser, forModel       bool
+}
+
+// reread reads the file as it is now. Trust was given to what it held at the
+// start, so what an edit adds is text, and approves or runs nothing by itself.
+func (d *definition) reread() (*definition, error) {
+	now, err := d.read()
+	if err == nil {
+		now.allowed, now.trusted = d.allowed, d.trusted && now.body == d.body
+	}
+	return now, err
+}
+
+func (o origin) read() (*definition, error) {
+	if !o.trusted {
+		if _, inside := workfile.Below(permission.Resolve("/", "", o.within), permission.Resolve("/", "", o.path)); !inside {
+			return nil, fmt.Errorf("%s is a link that leaves a project that is not trusted", o.path)
+		}
+	}
+	doc, err := frontmatter.Read(o.path)
+	if err != nil {
+		return nil, err
+	}
+	if doc.Body == "" {
+		return nil, fmt.Errorf("%s has no instructions", o.path)
+	}
+	var faults []error
+	check := func(f frontmatter.Field, err error) {
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s:%d: %w", o.path, f.Line, err))
+		}
+	}
+	flag := func(key string, value bool) bool {
+		if f, ok := doc.Get(key); ok && !f.IsEmpty() {
+			value, err = f.Bool()
+			check(f, err)
+		}
+		return value
+	}
+	firstLine, _, _ := strings.Cut(strings.TrimLeft(doc.Body, "# "), "\n")
+	d := &definition{
+		origin: o, body: doc.Body, hint: oneLine(doc.Text("argument-hint")),
+		description: oneLine(cmp.Or(doc.Text("description"), firstLine) + " " + doc.Text("when_to_use")),
+		model:       doc.Text("model"), agent: doc.Text("agent"), fork: doc.Text("context") == "fork",
+		forUser: flag("user-invocable", true), forModel: !flag("disable-model-invocation", false) && o.skill,
+	}
+	if name := doc.Text("name"); o.skill && name != "" && !strings.ContainsAny(name, " /") {
+		d.name = name
+	}
+	d.name = norm.NFC.String(strings.Join(strings.Fields(d.name), "-"))
+	if d.model == "inherit" {
+		d.model = ""
+	}
+	if f, ok := doc.Get("allowed-tools"); ok && o.trusted && !f.IsEmpty() {
+		d.allowed, err = f.List()
+		check(f, err)
+	}
+	return d, errors.Join(faults...)
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
