@@ -16,14 +16,19 @@ type Field struct {
 	Line int // in the file, from 1
 
 	lines []string   // the value as written; nil inside a map
-	node  *yaml.Node // nil if the value is not YAML
+	node  *yaml.Node // nil if the value is plain text, or not YAML
 	top   int        // the Line of the top-level field, which node's lines count from
 }
 
 func (f *Field) parse() {
 	f.top = f.Line
+	text := strings.Join(f.lines, "\n")
+	// Most values are a line of words, which means what it says. Start-up reads hundreds.
+	if text != "" && unicode.IsLetter(rune(text[0])) && !strings.ContainsAny(text, "\n#") && !strings.EqualFold(text, "null") {
+		return
+	}
 	var doc yaml.Node
-	if yaml.Unmarshal([]byte("k: "+strings.Join(f.lines, "\n")), &doc) == nil && len(doc.Content[0].Content) == 2 {
+	if yaml.Unmarshal([]byte("k: "+text), &doc) == nil && len(doc.Content[0].Content) == 2 {
 		f.node = doc.Content[0].Content[1]
 	}
 }
