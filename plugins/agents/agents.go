@@ -5,7 +5,6 @@ package agents
 import (
 	_ "embed" // the prompts
 	"fmt"
-	"slices"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -71,13 +70,12 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 		})
 	}
 	offers.Tools = p.tools()
-	for _, d := range p.catalog {
+	for _, d := range p.catalog.all {
 		if d.disabled != nil && setup.Subcommand == "" {
 			offers.Notices = append(offers.Notices, d.refusal().Error())
 		}
 		for _, name := range d.handles() {
-			taken := slices.ContainsFunc(offers.Commands, func(c sdk.Command) bool { return c.Name == name })
-			if !taken && p.catalog.find(name) == d {
+			if p.catalog.byHandle[name] == d && name != "agents" && name != coordinatorMode {
 				offers.Commands = append(offers.Commands, d.command(name))
 			}
 		}

@@ -26,15 +26,32 @@ var (
 	verifierPrompt string
 )
 
-// A catalog holds every agent, weakest first. It never changes once loaded.
-type catalog []*definition
+// A catalog holds every agent. It never changes once loaded.
+type catalog struct {
+	all      []*definition // weakest first
+	byHandle map[string]*definition
+}
 
-func builtIn() catalog {
+// newCatalog gives a handle to the file with that stem, else to the strongest agent with that name.
+func newCatalog(all []*definition) catalog {
+	c := catalog{all, map[string]*definition{}}
+	for _, d := range all {
+		c.byHandle[handle(d.name)] = d
+	}
+	for _, d := range all {
+		if d.path != "" {
+			c.byHandle[handle(d.stem)] = d
+		}
+	}
+	return c
+}
+
+func builtIn() []*definition {
 	lookers := []string{"Read", "Glob", "Grep", "Bash", "BashOutput", "KillShell", "lsp", "ast_grep", "WebFetch", "WebSearch"}
 	worker := func(name, description string, role events.Role) *definition {
 		return &definition{stem: name, name: name, description: description, mode: subagent, listed: true, role: role}
 	}
-	return catalog{
+	return []*definition{
 		worker(generalPurpose, "Any task, with all tools.", events.Role{}),
 		worker("explore", "Finds and explains code. Read-only.",
 			events.Role{Prompt: explorePrompt, Limits: events.Limits{Tools: lookers, ReadOnly: true}}),
@@ -44,7 +61,7 @@ func builtIn() catalog {
 }
 
 func load(setup events.Setup) catalog {
-	c := builtIn()
+	all := builtIn()
 	for _, base := range slices.Compact([]string{setup.UserHome, setup.Root}) {
 		for i, folder := range folders {
 			for _, path := range markdownFiles(filepath.Join(base, folder), maxNesting) {
@@ -52,11 +69,11 @@ func load(setup events.Setup) catalog {
 				if base != setup.UserHome && !setup.Trusted {
 					d.distrust()
 				}
-				c = append(slices.DeleteFunc(c, func(old *definition) bool { return strings.EqualFold(old.stem, d.stem) }), d)
+				all = append(slices.DeleteFunc(all, func(old *definition) bool { return strings.EqualFold(old.stem, d.stem) }), d)
 			}
 		}
 	}
-	return c
+	return newCatalog(all)
 }
 
 func markdownFiles(dir string, nesting int) (paths []string) {
@@ -74,26 +91,15 @@ func markdownFiles(dir string, nesting int) (paths []string) {
 	return paths
 }
 
-// find returns the agent with that stem, else the strongest with that name, else nil.
-func (c catalog) find(name string) (found *definition) {
-	name = handle(name)
-	for _, d := range c {
-		if handle(d.stem) == name && d.path != "" {
-			return d
-		}
-		if handle(d.name) == name {
-			found = d
-		}
-	}
-	return found
-}
+// find returns the agent that answers to name, or nil.
+func (c catalog) find(name string) *definition { return c.byHandle[handle(name)] }
 
 // usable is find for an agent that is about to run.
 func (c catalog) usable(name string) (*definition, error) {
 	d := c.find(name)
 	if d == nil {
 		var known []string
-		for _, d := range c {
+		for _, d := range c.all {
 			if d.disabled == nil {
 				known = append(known, d.stem)
 			}

@@ -116,7 +116,7 @@ func TestLaterFoldersWinAndBothNamesAnswer(t *testing.T) {
 		for _, folder := range folders {
 			path := save(t, filepath.Join(base, folder, "team", "rev.md"), "---\nname: Code Reviewer\n---\n")
 			c := load(setup)
-			if d := c.find("rev"); d.path != path || c.find("code reviewer") != d || len(c) != len(builtIn())+1 || len(d.warnings) != 1 {
+			if d := c.find("rev"); d.path != path || c.find("code reviewer") != d || len(c.all) != len(builtIn())+1 || len(d.warnings) != 1 {
 				t.Errorf("after %s: %+v", path, d)
 			}
 		}
@@ -129,7 +129,7 @@ func TestMentions(t *testing.T) {
 		"ana@explore.com": nil, "@explore.md": nil, "@explore/pkg": nil, "`@explore`": nil, "```\n@explore\n```": nil, "@ @nobody": nil,
 	} {
 		var got []string
-		for _, d := range builtIn().mentioned(text) {
+		for _, d := range newCatalog(builtIn()).mentioned(text) {
 			got = append(got, d.stem)
 		}
 		if !slices.Equal(got, want) {

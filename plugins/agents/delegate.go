@@ -47,7 +47,7 @@ type message struct {
 
 func (p *plugin) tools() []sdk.Tool {
 	var roster strings.Builder
-	for _, d := range p.catalog {
+	for _, d := range p.catalog.all {
 		if d.listed && d.disabled == nil {
 			fmt.Fprintf(&roster, "\n- %s: %s", d.stem, d.summary())
 		}

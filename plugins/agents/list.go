@@ -37,7 +37,7 @@ func (p *plugin) list(ctx context.Context, host *sdk.Host, call events.CommandCa
 	}
 	var listings []listing
 	var text []string
-	for _, d := range p.catalog {
+	for _, d := range p.catalog.all {
 		l := d.listing(status)
 		listings, text = append(listings, l), append(text, d.describe(l))
 	}

@@ -126,7 +126,7 @@ func (s *server) diagnose(ctx context.Context, paths []string) (map[string][]dia
 	if s.pulls {
 		return s.pull(ctx, docs)
 	}
-	_, err = s.await(ctx, quiet, func() bool {
+	finished, err := s.await(ctx, quiet, func() bool {
 		return len(s.working) == 0 && !slices.ContainsFunc(paths, func(path string) bool {
 			_, heard := s.published[path]
 			return !heard
@@ -137,7 +137,13 @@ func (s *server) diagnose(ctx context.Context, paths []string) (map[string][]dia
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return maps.Clone(s.published), fmt.Errorf("%s said nothing about it", s.name)
+	found := maps.Clone(s.published)
+	if finished {
+		return found, nil
+	}
+	// A server that is still at work may yet find something in a file that looks clean.
+	maps.DeleteFunc(found, func(_ string, list []diagnostic) bool { return len(list) == 0 && len(s.working) > 0 })
+	return found, fmt.Errorf("%s did not report on it", s.name)
 }
 
 func (s *server) pull(ctx context.Context, docs []*document) (found map[string][]diagnostic, faults error) {
