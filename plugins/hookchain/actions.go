@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
@@ -95,7 +96,7 @@ type warmRequest struct {
 
 // notification fills an action's templates, or else says what the team needs to know.
 func notification(rule *chain.Rule, a *chain.Action, e *events.Event) (summary, message string) {
-	summary, message = describe(e)+": "+e.TaskSubject, "Rule "+rule.ID+" fired in session "+e.SessionID+"."
+	summary, message = strings.TrimSuffix(headline(e)+": "+e.TaskSubject, ": "), "Rule "+rule.ID+" fired in session "+e.SessionID+"."
 	if e.Name == chain.Settled {
 		message = e.Text
 	}
@@ -109,6 +110,19 @@ func notification(rule *chain.Rule, a *chain.Action, e *events.Event) (summary, 
 		message = chain.Fill(a.MessageTemplate, rule, e)
 	}
 	return line(summary), message
+}
+
+// headline says what happened, for people who do not know the events' names.
+func headline(e *events.Event) string {
+	switch e.Name {
+	case chain.Settled:
+		return map[string]string{chain.Recovered: "Recovered", chain.GaveUp: "Gave up", chain.Suppressed: "Failed, and not retried"}[e.TaskStatus]
+	case events.TaskCompleted:
+		return cmp.Or(map[events.Outcome]string{events.Success: "Done", events.Failed: "Failed", events.Timeout: "Timed out"}[e.Outcome], "Interrupted")
+	case events.PostToolUseFailure:
+		return e.ToolName + " failed"
+	}
+	return describe(e)
 }
 
 // consult hands an action to the plugin that guards its point. done and absent

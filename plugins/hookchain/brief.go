@@ -71,15 +71,15 @@ func (r *round) account(ctx context.Context, agent events.Agent) (string, error)
 				Command string `json:"command"`
 			}
 			_ = wire.Unmarshal(e.ToolInput, &input) // other tools have other arguments
-			headline, _, _ := strings.Cut(e.Error, "\n")
+			cause, _, _ := strings.Cut(e.Error, "\n")
 			switch {
 			case e.Name == events.TaskCompleted && member.AgentID == agent.AgentID:
-				ending = []string{"Outcome: " + line(string(e.Outcome)+". "+headline)}
+				ending = []string{"Outcome: " + line(string(e.Outcome)+". "+cause)}
 				if e.LastAssistantMessage != "" {
 					ending = append(ending, "Its last words: "+chain.Clip(e.LastAssistantMessage, wordsBytes))
 				}
 			case input.Command != "":
-				ran = append(ran, fmt.Sprintf("%s (%s)", line(input.Command), cmp.Or(line(headline), "ok")))
+				ran = append(ran, fmt.Sprintf("%s (%s)", line(input.Command), cmp.Or(line(cause), "ok")))
 			case e.Name != events.PostToolUse || !e.Writes && e.Diff == "":
 			case input.Path == "":
 				ran = append(ran, line(e.ToolName+" "+string(e.ToolInput)))
