@@ -1,0 +1,59 @@
+package look
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Count is a number with its noun: "1 line", "3 lines".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// Tokens abbreviates a number of tokens.
+func Tokens(n int) string {
+	switch {
+	case n < 1000:
+		return strconv.Itoa(n)
+	case n < 999_950:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	}
+	return fmt.Sprintf("%.1fM", float64(n)/1e6)
+}
+
+// Dollars shows a cost, and never rounds one down to nothing.
+func Dollars(cost float64) string {
+	if cost > 0 && cost < 0.005 {
+		return "<$0.01"
+	}
+	return fmt.Sprintf("$%.2f", cost)
+}
+
+// Elapsed shows a time in its two largest units.
+func Elapsed(d time.Duration) string {
+	s := max(0, int(d.Seconds()))
+	switch {
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm %02ds", s/60, s%60)
+	}
+	return fmt.Sprintf("%dh %02dm", s/3600, s/60%60)
+}
+
+// Ago shows an age in its largest unit.
+func Ago(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return "just now"
+	case d < time.Hour:
+		return Count(int(d.Minutes()), "minute") + " ago"
+	case d < 48*time.Hour:
+		return Count(int(d.Hours()), "hour") + " ago"
+	}
+	return Count(int(d.Hours()/24), "day") + " ago"
+}

@@ -1,0 +1,148 @@
+package transcript
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/wire"
+)
+
+// How much of a call a compact transcript shows.
+const (
+	compactOutput = 4
+	compactDiff   = 24
+)
+
+// tellingArguments say most about a call, best first.
+var tellingArguments = [...]string{"command", "pattern", "file_path", "url", "query", "description", "path", "name", "skill", "to", "agent_id", "id"}
+
+// An Argument is a part of a tool's input: a string's text, or any other value's JSON.
+type Argument struct{ Name, Value string }
+
+// Arguments lists a tool's input, with the telling argument first, if there is one.
+func Arguments(input json.RawMessage) (all []Argument, telling bool) {
+	var fields map[string]json.RawMessage
+	if wire.Unmarshal(input, &fields) != nil {
+		return nil, false
+	}
+	names := slices.Sorted(maps.Keys(fields))
+	for _, name := range tellingArguments {
+		if i := slices.Index(names, name); i >= 0 {
+			names, telling = slices.Insert(slices.Delete(names, i, i+1), 0, name), true
+			break
+		}
+	}
+	for _, name := range names {
+		var value string
+		if wire.Unmarshal(fields[name], &value) != nil {
+			value = string(fields[name])
+		}
+		all = append(all, Argument{name, value})
+	}
+	return all, telling
+}
+
+// Subject says in one line what a call is about. Paths start at the agent's folder.
+func Subject(cwd string, input json.RawMessage) string {
+	all, telling := Arguments(input)
+	if !telling {
+		return ""
+	}
+	return look.OneLine(strings.TrimPrefix(all[0].Value, cwd+"/"))
+}
+
+// CallRow is a call's one line. The subject gives way to the remark.
+func CallRow(l *look.Look, mark string, e *events.Event, remark string) string {
+	row := mark + " " + l.Bold.Render(look.OneLine(e.ToolName))
+	if remark != "" {
+		remark = "  " + remark
+	}
+	if subject := Subject(e.Cwd, e.ToolInput); subject != "" {
+		row += " " + l.Clip(subject, max(12, l.Width-l.Cells(row+remark)-1))
+	}
+	return l.Fit(row + remark)
+}
+
+// ArgumentRows draws arguments in full.
+func ArgumentRows(l *look.Look, arguments []Argument) []string {
+	var rows []string
+	for _, a := range arguments {
+		for line := range strings.SplitSeq(l.Muted.Render(look.OneLine(a.Name)+":")+" "+look.Clean(a.Value), "\n") {
+			rows = append(rows, l.Break("", "", line)...)
+		}
+	}
+	return rows
+}
+
+// call draws a call that has ended.
+func (t *Transcript) call(e *events.Event) []string {
+	l := t.look
+	mark, output := l.Good.Render("✓"), look.Lines(cmp.Or(e.ToolResponse, e.Error))
+	var remarks []string
+	switch {
+	case e.Name == events.ToolRefused:
+		mark, output = l.Warn.Render("⊘"), look.Lines(cmp.Or(e.Error, e.ToolResponse))
+	case e.IsInterrupt || e.Outcome == events.Cancelled:
+		mark = l.Muted.Render("■")
+	case e.Name == events.PostToolUseFailure:
+		mark = l.Bad.Render("✗")
+	}
+	arguments, _ := Arguments(e.ToolInput)
+	ran := len(arguments) > 0 && arguments[0].Name == "command"
+	diff := ParseDiff(e.Diff)
+	showOutput := e.Diff == "" && (t.Expanded || ran || e.Name != events.PostToolUse)
+	if e.Diff != "" {
+		remarks = append(remarks, diff.Summary(l))
+	} else if !showOutput && len(output) > 1 {
+		remarks = append(remarks, l.Muted.Render(look.Count(len(output), "line")))
+	}
+	if took := time.Duration(e.DurationMs) * time.Millisecond; took >= time.Second {
+		remarks = append(remarks, l.Muted.Render(look.Elapsed(took)))
+	}
+	rows := []string{CallRow(l, mark, e, strings.Join(remarks, "  "))}
+
+	inner := l.Inset(len(look.Margin))
+	var body []string
+	if t.Expanded && e.Diff == "" && (len(arguments) != 1 || !strings.Contains(rows[0], arguments[0].Value)) {
+		body = ArgumentRows(inner, arguments)
+	}
+	if showOutput {
+		body = append(body, t.output(inner, output)...)
+	}
+	limit := compactDiff
+	if t.Expanded {
+		limit = math.MaxInt
+	}
+	changes, left := diff.Rows(inner, limit)
+	if body = append(body, changes...); left > 0 {
+		body = append(body, inner.Fit(more(l, left, "more line")))
+	}
+	return append(rows, look.Prefix(look.Margin, body)...)
+}
+
+// output draws what a tool printed: when compact, its end, which has the verdict.
+func (t *Transcript) output(l *look.Look, lines []string) []string {
+	var rows []string
+	bar := l.Faint.Render("│") + " "
+	if skipped := len(lines) - compactOutput; !t.Expanded && skipped > 1 {
+		rows, lines = append(rows, l.Fit(bar+more(l, skipped, "earlier line"))), lines[skipped:]
+	}
+	for _, line := range lines {
+		if !t.Expanded {
+			line = l.Clip(line, max(1, l.Width*3/len(lines)-8, l.Width-2))
+		}
+		rows = append(rows, l.Wrap(bar, bar, l.Muted.Render(line))...)
+	}
+	return rows
+}
+
+func more(l *look.Look, n int, noun string) string {
+	return l.Muted.Render("… " + look.Count(n, noun) + " (ctrl+o)")
+}

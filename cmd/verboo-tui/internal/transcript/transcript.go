@@ -1,0 +1,169 @@
+// Package transcript turns one agent's events into rows for the scrollback. It
+// draws a journal and a live session alike.
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/lipgloss/v2"
+
+	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
+	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/markdown"
+	"github.com/verboo-kernel/verboo/events"
+)
+
+// compactPrompt is how many rows of a prompt a compact transcript shows.
+const compactPrompt = 12
+
+// A Transcript remembers just enough to draw the next event.
+type Transcript struct {
+	// Expanded shows reasoning, and all of every prompt, call and result.
+	Expanded bool
+	// Joined ignores deltas until the next reply, for a client that missed the first ones.
+	Joined bool
+	// Calls have begun and not ended.
+	Calls []*events.Event
+	// Queued are the user's messages that the model has not been given yet.
+	Queued []*events.Event
+
+	look     *look.Look
+	reply    *markdown.Stream
+	streamed strings.Builder
+	replying bool // rows of the reply in progress are final
+	tight    bool // the last thing drawn was one line, and another may follow at once
+}
+
+// New starts a transcript.
+func New(l *look.Look) *Transcript { return &Transcript{look: l, reply: markdown.NewStream(l)} }
+
+// Apply returns the rows that an event adds.
+func (t *Transcript) Apply(e *events.Event) []string {
+	l := t.look
+	switch e.Name {
+	case events.TaskStarted:
+		if e.TaskDescription == "" {
+			return nil
+		}
+		return t.Prompt(e.TaskDescription)
+	case events.MessageQueued:
+		if e.Source == string(events.User) {
+			t.Queued = append(t.Queued, e)
+		}
+	case events.MessageAdded:
+		return t.delivered(e)
+	case events.ModelReplied:
+		if e.Message != nil {
+			return t.replied(e.Message)
+		}
+	case events.ModelFailed:
+		return t.modelFailed(e)
+	case events.PreToolUse:
+		t.Calls = append(t.Calls, e)
+	case events.PostToolUse, events.PostToolUseFailure, events.ToolRefused:
+		t.Calls = slices.DeleteFunc(t.Calls, func(c *events.Event) bool { return c.ToolUseID == e.ToolUseID })
+		return t.lines(t.call(e))
+	case events.TaskCompleted:
+		t.Calls = nil
+		return append(t.endReply(""), t.completed(e)...)
+	case events.HistoryRewritten:
+		return t.Notice(l.Muted, e.Text)
+	default:
+		return t.Notice(l.Muted, e.Text)
+	}
+	return nil
+}
+
+// Block sets rows apart from what is above.
+func (t *Transcript) Block(rows []string) []string {
+	if len(rows) == 0 {
+		return nil
+	}
+	t.tight = false
+	return append([]string{""}, rows...)
+}
+
+// lines is Block, except that single lines stay together.
+func (t *Transcript) lines(rows []string) []string {
+	single := len(rows) == 1
+	if !t.tight {
+		rows = t.Block(rows)
+	}
+	t.tight = single
+	return rows
+}
+
+// Notice draws a remark from verboo or a plugin.
+func (t *Transcript) Notice(style lipgloss.Style, text string) []string {
+	return t.Marked(t.look.Accent.Render("◆"), style, text)
+}
+
+// Marked is Notice with another mark.
+func (t *Transcript) Marked(mark string, style lipgloss.Style, text string) []string {
+	rows := t.look.Note(mark+" ", style, text)
+	if len(rows) == 0 {
+		return nil
+	}
+	return t.lines(rows)
+}
+
+// Failure draws an error.
+func (t *Transcript) Failure(text string) []string {
+	return t.Marked(t.look.Bad.Render("✗"), t.look.Bad, text)
+}
+
+// Prompt draws what the user said.
+func (t *Transcript) Prompt(text string) []string {
+	l := t.look
+	var rows []string
+	lines := look.Lines(text)
+	first := l.Accent.Render("❯") + " "
+	for i, line := range lines {
+		if rows = append(rows, l.Wrap(first, look.Margin, l.Bold.Render(line))...); !t.Expanded && len(rows) > compactPrompt {
+			rows = append(rows[:compactPrompt], l.Fit(look.Margin+more(l, len(lines)-i, "more line")))
+			break
+		}
+		first = look.Margin
+	}
+	return t.Block(rows)
+}
+
+func (t *Transcript) delivered(e *events.Event) []string {
+	var rows []string
+	t.Queued = slices.DeleteFunc(t.Queued, func(q *events.Event) bool {
+		taken := slices.Contains(e.Delivers, q.Key)
+		if taken {
+			rows = append(rows, t.Prompt(q.Message.Text())...)
+		}
+		return taken
+	})
+	return rows
+}
+
+func (t *Transcript) modelFailed(e *events.Event) []string {
+	if e.Purpose != "" {
+		return nil
+	}
+	t.dropReply()
+	if e.RetryInMs == 0 { // the task's end has the error
+		return nil
+	}
+	wait := look.Elapsed(max(time.Second, time.Duration(e.RetryInMs)*time.Millisecond))
+	return t.Marked(t.look.Warn.Render("↻"), t.look.Muted, fmt.Sprintf("Trying again in %s: %s", wait, e.Error))
+}
+
+func (t *Transcript) completed(e *events.Event) []string {
+	switch e.Outcome {
+	case events.Success:
+		return nil
+	case events.Cancelled:
+		if e.ErrorCode == events.CodeDenied {
+			return t.Marked(t.look.Muted.Render("■"), t.look.Muted, "Stopped: "+e.Error)
+		}
+		return t.Marked(t.look.Muted.Render("■"), t.look.Muted, "Stopped")
+	}
+	return t.Failure(cmp.Or(e.Error, string(e.Outcome)))
+}
