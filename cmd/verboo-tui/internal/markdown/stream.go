@@ -191,7 +191,7 @@ func (s *Stream) flushTable() []string {
 		return s.emit(s.proseRows(look.Margin, source))
 	}
 	var rows []string
-	for _, row := range s.tables.set(s.look.Palette, max(12, min(s.look.Width-len(look.Margin), s.tableWidth(source))), source) {
+	for _, row := range s.tables.set(s.look.Palette, min(max(12, s.look.Width-len(look.Margin)), s.tableWidth(source)), source) {
 		rows = append(rows, s.look.Break(look.Margin, look.Margin, row)...)
 	}
 	return s.emit(rows)
