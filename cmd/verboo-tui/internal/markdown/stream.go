@@ -208,7 +208,7 @@ func (s *Stream) tableWidth(source string) int {
 			widest[i] = max(widest[i], s.look.Cells(strings.TrimSpace(cell)))
 		}
 	}
-	total := 0
+	total := -1 // the last column has no bar after it
 	for _, width := range widest {
 		total += width + 3
 	}
