@@ -21,6 +21,8 @@ type Settings struct {
 	Policy          events.Policy
 	KeepSessionDays int
 	Trusted         bool
+	// WantsTrust is set if something was passed over for lack of trust.
+	WantsTrust bool
 	// Notices are lines for the user, about what was passed over.
 	Notices []string
 
@@ -120,6 +122,7 @@ func (l *loader) noteUntrusted(state TrustState, passed []string) {
 	if len(passed) == 0 {
 		return
 	}
+	l.WantsTrust = true
 	why := "is not trusted"
 	if state == Changed {
 		why = "has changed since you trusted it"

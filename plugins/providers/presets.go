@@ -42,6 +42,25 @@ var presets = [...]preset{
 	{name: "replay", kind: typeReplay, local: true},
 }
 
+// A Preset is a provider that a new user can choose.
+type Preset struct {
+	Name   string
+	KeyEnv string // empty if it runs on this machine
+}
+
+// Presets lists them, hosted ones first.
+func Presets() []Preset {
+	var all []Preset
+	for _, p := range presets {
+		if !p.local {
+			all = append(all, Preset{p.name, p.keyEnv})
+		} else if p.url != "" {
+			all = append(all, Preset{Name: p.name})
+		}
+	}
+	return all
+}
+
 // expand turns an alias, or the bare id of a Claude model, into provider/id.
 func expand(name string) string {
 	switch alias := strings.ToLower(name); {
