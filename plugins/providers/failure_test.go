@@ -64,7 +64,7 @@ func TestFailuresAreToldApart(t *testing.T) {
 			header := http.Header{"Retry-After": {c.retryAfter}, "Location": {server.URL + "/elsewhere"}}
 			server.Add(scripted.Reply{Status: c.status, Body: c.body, Header: header})
 			got := *k.failure()
-			wantIn(t, got.Message, provider+"/m: ", c.want.Message)
+			wantIn(t, got.Message, c.want.Message)
 			if c.want.Message = got.Message; got != c.want {
 				t.Errorf("%s: got %#v, want %#v", c.name, got, c.want)
 			}

@@ -103,8 +103,8 @@ func (c *truncationCheck) Send(ctx context.Context, prompt events.Prompt, progre
 	}
 	window := ollamaWindow(ctx, c.server, c.model.ID)
 	return events.Completion{}, &events.Error{Code: events.CodeOverflow, ContextWindow: window, Message: fmt.Sprintf(
-		"%s: Ollama cut the conversation to %d tokens to fit its window. For more room, restart it with OLLAMA_CONTEXT_LENGTH=%d",
-		c.model.Name, read, max(32768, 2*cmp.Or(window, read)))}
+		"Ollama cut the conversation to %d tokens to fit its window. For more room, restart it with OLLAMA_CONTEXT_LENGTH=%d",
+		read, max(32768, 2*cmp.Or(window, read)))}
 }
 
 // promptWords is a floor for the prompt's tokens, since none spans two words.

@@ -105,7 +105,7 @@ func (s *Script) Send(_ context.Context, prompt events.Prompt, progress func(eve
 	at := s.next(prompt.Messages)
 	t := s.threads[at.Thread]
 	if at.Reply >= len(t.Replies) {
-		return events.Completion{}, events.Errorf(events.CodeRejected, "%s: the script has no %s", s.model, t.place(at.Reply))
+		return events.Completion{}, events.Errorf(events.CodeRejected, "the script has no %s", t.place(at.Reply))
 	}
 	r := t.Replies[at.Reply]
 	if r.Error != "" {

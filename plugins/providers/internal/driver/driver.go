@@ -79,11 +79,9 @@ func (c *conversation) Send(ctx context.Context, prompt events.Prompt, progress 
 		return reply.completion(c.target.Name), nil
 	}
 	if ctx.Err() != nil {
-		return events.Completion{}, events.Errorf(events.CodeCancelled, "%s: %v", c.target.Name, context.Cause(ctx))
+		return events.Completion{}, events.Errorf(events.CodeCancelled, "%v", context.Cause(ctx))
 	}
-	failure := asFailure(err)
-	failure.Message = c.target.Name + ": " + failure.Message
-	return events.Completion{}, failure
+	return events.Completion{}, asFailure(err)
 }
 
 func (c *conversation) exchange(ctx context.Context, prompt events.Prompt, reply *Reply) error {
