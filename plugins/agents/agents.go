@@ -44,14 +44,11 @@ func New() *sdk.Plugin {
 				{Context: events.Context{Name: "workers", Recap: true}, Take: recapWorkers},
 			},
 			Guards: []sdk.Guard{{
-				Guard: events.Guard{
-					Events: []events.Name{events.TaskStarted},
-					Filter: `agent_type != "" || options.agent != "" || task_description contains "@"`,
-				},
+				Guard: events.Guard{Events: []events.Name{events.TaskStarted}, Filter: `agent_type != "" || options.agent != ""`},
 				Judge: p.cast,
 			}, {
 				Guard: events.Guard{Events: []events.Name{events.UserPromptSubmit}, Filter: `prompt contains "@"`},
-				Judge: p.passOnMentions,
+				Judge: p.answerMentions,
 			}},
 		},
 	}

@@ -29,22 +29,18 @@ func (c catalog) mentioned(text string) (agents []*definition) {
 	return agents
 }
 
-// passOnMentions is for the mentions that cannot cast the turn: those of several
-// agents, and those in a message that steers a turn which has begun.
-func (p *plugin) passOnMentions(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+// answerMentions gives the turn to the one agent that the user calls on. If there
+// are several, or the main agent has a role or a mode to keep, it is told to delegate.
+func (p *plugin) answerMentions(_ context.Context, _ *sdk.Host, e *events.Event) (events.Verdict, error) {
 	var names []string
 	for _, d := range p.catalog.mentioned(e.Prompt) {
 		names = append(names, d.stem)
 	}
-	if len(names) == 0 {
+	switch {
+	case len(names) == 0:
 		return events.Verdict{}, nil
+	case len(names) == 1 && e.AgentID == events.MainAgent && e.Options[agentOption] == "" && len(e.Modes) == 0:
+		return events.Verdict{Role: &events.Role{Name: names[0]}}, nil
 	}
-	if len(names) == 1 {
-		agents, err := host.List(ctx, e.Ref)
-		if err != nil || !agents[0].Running {
-			return events.Verdict{}, err
-		}
-	}
-	return events.Verdict{Context: "The user called on these agents: " + strings.Join(names, ", ") +
-		". Hand each its part with the Agent tool, as subagent_type."}, nil
+	return events.Verdict{Context: "The user called on these agents: " + strings.Join(names, ", ") + ". Delegate its part to each, if you can."}, nil
 }

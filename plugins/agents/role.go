@@ -13,9 +13,12 @@ import (
 // cast gives a task the role of its agent. Every way to run an agent ends here,
 // whichever plugin started the task.
 func (p *plugin) cast(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
-	name := cmp.Or(e.AgentType, e.Options[agentOption])
-	if mentioned := p.catalog.mentioned(e.TaskDescription); e.AgentID == events.MainAgent && len(mentioned) == 1 {
-		name = mentioned[0].stem
+	name, given := e.AgentType, e.Spec.Role
+	if given != nil && p.catalog.find(name) == nil { // another plugin's own role
+		name = ""
+	}
+	if name == "" || e.AgentID == events.MainAgent {
+		name = cmp.Or(e.Options[agentOption], name)
 	}
 	if name == "" {
 		return events.Verdict{}, nil
@@ -31,6 +34,9 @@ func (p *plugin) cast(ctx context.Context, host *sdk.Host, e *events.Event) (eve
 		}
 	}
 	verdict := events.Verdict{Role: d.roleUnder(policy)}
+	if given != nil {
+		verdict.Role.Allow, verdict.Role.Deny = given.Allow, union(slices.Clip(given.Deny), verdict.Role.Deny)
+	}
 	if e.Model == "" {
 		verdict.Model = d.model
 	}

@@ -22,7 +22,7 @@ const (
 	modeName = "vibe"
 	// directing holds for the main agent and for its stand-ins.
 	directing = `depth == 0 && "vibe" in modes`
-	// onceOption marks a task at whose end the mode ends too.
+	// onceOption marks a task that the mode starts and ends with.
 	onceOption = "vibe_once"
 	// tierOption holds a worker's tier.
 	tierOption = "vibe_tier"
@@ -56,6 +56,7 @@ func New() *sdk.Plugin {
 				Run:     p.command,
 			}},
 			Guards: []sdk.Guard{
+				{Guard: events.Guard{Events: []events.Name{events.TaskStarted}, Filter: `options.vibe_once != ""`}, Judge: startRun},
 				{Guard: events.Guard{Events: []events.Name{events.Stop}, Filter: directing + ` && workers > 0`}, Judge: p.wakeOnce},
 				{Guard: events.Guard{Events: []events.Name{events.TaskCompleted}, Filter: directing}, Judge: p.endRun},
 				{Guard: events.Guard{Events: []events.Name{events.TaskCompleted}, Filter: `options.vibe_tier != ""`}, Judge: addChanges},
@@ -82,8 +83,11 @@ func (p *plugin) command(ctx context.Context, host *sdk.Host, call events.Comman
 	case on:
 		return events.CommandResult{Task: &events.Task{Prompt: text}}, nil
 	}
-	task := &events.Task{Prompt: text, Options: map[string]string{onceOption: "true"}}
-	return events.CommandResult{Task: task}, setMode(ctx, host, call.Ref, true)
+	return events.CommandResult{Task: &events.Task{Prompt: text, Options: map[string]string{onceOption: "true"}}}, nil
+}
+
+func startRun(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+	return events.Verdict{}, setMode(ctx, host, e.Ref, true)
 }
 
 func setMode(ctx context.Context, host *sdk.Host, agent events.Ref, on bool) error {
@@ -94,21 +98,19 @@ func setMode(ctx context.Context, host *sdk.Host, agent events.Ref, on bool) err
 }
 
 // wakeOnce answers a director that ends its reply while workers run.
-func (p *plugin) wakeOnce(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+func (p *plugin) wakeOnce(_ context.Context, _ *sdk.Host, e *events.Event) (events.Verdict, error) {
 	d := p.directors.Of(e.Ref)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.woken {
-		_, err := stopAll(ctx, host, e.Ref)
-		return events.Verdict{End: &events.Ending{Outcome: events.Success, Text: e.LastAssistantMessage}}, err
+		return events.Verdict{End: &events.Ending{Outcome: events.Success}}, nil // which stops the workers
 	}
 	d.woken = true
 	return events.Verdict{Decision: events.Deny, Reason: fmt.Sprintf("You still have %s running. Wait for each with vibe_wait, or stop it with vibe_kill. "+
 		"If you end your reply again, all are stopped.", workfile.Count(e.Workers, "worker"))}, nil
 }
 
-// endRun counts the workers that were stopped because the director's task ended,
-// whether by wakeOnce or by the kernel.
+// endRun counts the workers that the kernel stopped because the director's task ended.
 func (p *plugin) endRun(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
 	d := p.directors.Of(e.Ref)
 	d.mu.Lock()
@@ -116,7 +118,7 @@ func (p *plugin) endRun(ctx context.Context, host *sdk.Host, e *events.Event) (e
 	own, err := workers.Of(ctx, host, e.Ref)
 	stopped := 0
 	for _, w := range own {
-		cancelled := w.Running || w.Result != nil && w.Result.Outcome == events.Cancelled
+		cancelled := w.Result != nil && w.Result.Outcome == events.Cancelled
 		if cancelled && w.RootTaskID == e.RootTaskID && !slices.Contains(d.killed, w.TaskID) {
 			stopped++
 		}

@@ -136,7 +136,7 @@ func (p *plugin) orphan(e *events.Event) events.Verdict {
 	trees, _ := p.store.List() // "verboo worktrees" reports damaged records
 	for _, tree := range trees {
 		if tree.Name == p.nameFor(e) {
-			return events.Verdict{Context: keptAt(tree, "its task was interrupted")}
+			return events.Verdict{Context: keptAt(tree, "it could not be checked")}
 		}
 	}
 	return events.Verdict{}
