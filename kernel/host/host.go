@@ -1,0 +1,211 @@
+// Package host runs plugins. It knows what each offers, starts it on first use,
+// restarts it when it dies or hangs, and makes the kernel's calls to it.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/kernel/bus"
+	"github.com/verboo-kernel/verboo/kernel/mask"
+)
+
+// A Source is a plugin that has not been started.
+type Source struct {
+	Manifest events.Manifest
+	Setup    events.Setup
+	// Link serves the plugin in this process. Without it, Command is launched.
+	Link    func(*nats.Conn, events.Setup) (stop func(), err error)
+	Command []string
+}
+
+// Options are what a Host needs from its kernel.
+type Options struct {
+	Bus  *bus.Bus
+	Conn *nats.Conn
+	Mask *mask.Mask
+	// LogDir gets a file for each plugin process that prints something.
+	LogDir string
+	// Sweeper is a command that passes its further arguments to [Sweep].
+	Sweeper []string
+	// Notice tells the user something; Changed, of a plugin's new state; and
+	// Offered is called with each manifest that takes effect.
+	Notice  func(text string)
+	Changed func(events.PluginStatus)
+	Offered func(events.Manifest)
+}
+
+// A Host is safe for concurrent use.
+type Host struct {
+	Options
+	ctx        context.Context
+	cancel     context.CancelFunc
+	background sync.WaitGroup
+	warden     warden
+	offers     atomic.Pointer[Offers]
+
+	mu      sync.Mutex
+	plugins []*plugin
+}
+
+// New returns a host with no plugins.
+func New(o Options) *Host {
+	h := &Host{Options: o, warden: warden{sweeper: o.Sweeper}}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h.offers.Store(&Offers{})
+	return h
+}
+
+// Add makes plugins' offers known. Each takes the place of any of its name.
+func (h *Host) Add(sources ...Source) {
+	var added []*plugin
+	for _, s := range sources {
+		h.Remove(s.Manifest.Name)
+		p := newPlugin(h, s)
+		h.Mask.Add(slices.Collect(maps.Values(s.Setup.Secrets))...)
+		h.mu.Lock()
+		h.plugins = append(h.plugins, p)
+		h.mu.Unlock()
+		h.adopt(p, s.Manifest)
+		added = append(added, p)
+	}
+	h.index()
+	for _, p := range added {
+		p.startIfEager()
+	}
+}
+
+// Remove stops a plugin and withdraws its offers.
+func (h *Host) Remove(name string) {
+	if p := h.find(name); p != nil {
+		h.mu.Lock()
+		h.plugins = slices.DeleteFunc(slices.Clone(h.plugins), func(q *plugin) bool { return q == p })
+		h.mu.Unlock()
+		h.index()
+		p.cancel()
+	}
+}
+
+// Offer replaces a plugin's manifest.
+func (h *Host) Offer(name string, m events.Manifest) error {
+	p := h.find(name)
+	if p == nil {
+		return events.Errorf(events.CodeNotFound, "%s is not a plugin", name)
+	}
+	m.Name = name
+	if err := Check(m); err != nil {
+		return err
+	}
+	h.adopt(p, m)
+	h.index()
+	return nil
+}
+
+func (h *Host) adopt(p *plugin, m events.Manifest) {
+	p.manifest.Store(&m)
+	for _, variable := range m.Masks {
+		h.Mask.Add(os.Getenv(variable))
+	}
+	for _, notice := range m.Notices {
+		h.Notice(notice)
+	}
+	h.Offered(m)
+}
+
+func (h *Host) index() {
+	h.mu.Lock()
+	offers, clashes := index(h.plugins)
+	h.offers.Store(offers)
+	h.mu.Unlock()
+	for _, clash := range clashes {
+		h.Notice(clash)
+	}
+}
+
+// Offers returns what the plugins offer now. It is the same value until a
+// manifest changes.
+func (h *Host) Offers() *Offers { return h.offers.Load() }
+
+// Status describes each plugin.
+func (h *Host) Status() []events.PluginStatus {
+	var all []events.PluginStatus
+	for _, p := range h.all() {
+		all = append(all, p.status())
+	}
+	return all
+}
+
+// Close stops every plugin, and whatever they left running.
+func (h *Host) Close() {
+	h.cancel()
+	h.background.Wait()
+	h.warden.close()
+}
+
+func (h *Host) all() []*plugin {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.plugins
+}
+
+func (h *Host) find(name string) *plugin {
+	for _, p := range h.all() {
+		if p.name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// Limits on calls that name none.
+const (
+	toolTimeout = 2 * time.Minute
+	callTimeout = 30 * time.Second
+)
+
+func timeout(ms int64, otherwise time.Duration) time.Duration {
+	if ms == 0 {
+		return otherwise
+	}
+	return time.Duration(ms) * time.Millisecond
+}
+
+// call starts the plugin if need be and makes one request of it, which is never
+// repeated. A negative limit is none.
+func call[Request, Result any](ctx context.Context, p *plugin, limit time.Duration, verb events.Verb[Request, Result], request Request) (result Result, err error) {
+	running, err := p.instance(ctx)
+	if err != nil {
+		return result, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(running.alive, func() { cancel(wire.ErrGone) })()
+	defer running.watch()()
+	if limit > 0 {
+		defer time.AfterFunc(limit, func() {
+			cancel(events.Errorf(events.CodeTimeout, "timeout: plugin %s did not answer within %v", p.name, limit))
+		}).Stop()
+	}
+	result, err = wire.Call(ctx, p.host.Conn, events.PluginSubject(p.name), verb, request)
+	switch {
+	case errors.Is(err, wire.ErrGone):
+		err = events.Errorf(events.CodeUnavailable, "plugin %s stopped during the call, whose outcome is unknown: %v", p.name, context.Cause(running.alive))
+	case errors.Is(err, nats.ErrNoResponders):
+		running.kill(errors.New("it left the bus"))
+		err = events.Errorf(events.CodeUnavailable, "plugin %s is not on the bus, so the call was not made", p.name)
+	case errors.Is(err, nats.ErrMaxPayload):
+		err = fmt.Errorf("the call is larger than the limit of %d MB", bus.MaxMessage>>20)
+	}
+	return result, err
+}
