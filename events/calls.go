@@ -72,10 +72,12 @@ type ContextCall struct {
 }
 
 // An EventCall hands an event to the guard or subscription at Index in the
-// plugin's manifest.
+// plugin's manifest. Filter is that offer's, and tells it from another that has
+// taken its place since.
 type EventCall struct {
-	Index int   `json:"index"`
-	Event Event `json:"event"`
+	Index  int    `json:"index"`
+	Filter string `json:"filter,omitempty"`
+	Event  Event  `json:"event"`
 }
 
 // A Verdict is a guard's answer. The zero value has no opinion. Each event's

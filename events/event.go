@@ -28,6 +28,7 @@ const (
 	ToolRefused        Name = "ToolRefused"        // denied, or invalid: the tool did not run
 	Stop               Name = "Stop"               // guard: a refusal sends its reason to the model, which goes on
 	TaskCompleted      Name = "TaskCompleted"      // guard: a refusal fails a task that had succeeded; context is added to its result
+	TaskStopped        Name = "TaskStopped"        // somebody asked for the task to end
 	HistoryRewritten   Name = "HistoryRewritten"
 	ModeChanged        Name = "ModeChanged"
 	SettingChanged     Name = "SettingChanged" // the session's model or permission mode
@@ -35,6 +36,13 @@ const (
 	Shown              Name = "Shown"          // never recorded
 	PluginChanged      Name = "PluginChanged"  // never recorded
 )
+
+// Reserved lists the events that only the kernel may record.
+var Reserved = []Name{
+	SessionStart, SessionEnd, AgentSpawned, TaskStarted, UserPromptSubmit, MessageQueued, MessageAdded, PromptSet,
+	ModelRequest, ModelReplied, ModelFailed, PreToolUse, PostToolUse, PostToolUseFailure, ToolRefused, Stop,
+	TaskCompleted, TaskStopped, HistoryRewritten, ModeChanged, SettingChanged, Acknowledged, Shown, PluginChanged,
+}
 
 // An Outcome is how a task or tool call ended.
 type Outcome string
@@ -56,6 +64,9 @@ type Ref struct {
 	SessionID string `json:"session_id"`
 	AgentID   string `json:"agent_id"`
 }
+
+// About returns r, also from the requests and events that embed it.
+func (r Ref) About() Ref { return r }
 
 // A Scope says on whose behalf something happens. Every event and every call
 // to a plugin carries one.
@@ -152,6 +163,13 @@ type Event struct {
 	Slot   Slot            `json:"slot,omitempty"`
 	Text   string          `json:"text,omitempty"` // a line for the user; front ends show it
 	Data   json.RawMessage `json:"data,omitempty"`
+}
+
+// SetOutcome sets a task's Outcome and TaskStatus.
+func (e *Event) SetOutcome(o Outcome) {
+	if e.Outcome, e.TaskStatus = o, string(o); o == Success {
+		e.TaskStatus = "completed"
+	}
 }
 
 // A Slot is a place on the user's screen.

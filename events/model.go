@@ -119,3 +119,6 @@ type ModelConfig struct {
 	// Reasoning is the effort to ask for: "off", "low", "medium" or "high".
 	Reasoning string `json:"reasoning,omitempty"`
 }
+
+// EstimateTokens guesses the tokens in so many bytes of text. It leans high.
+func EstimateTokens(bytes int) int { return (bytes*2 + 6) / 7 }

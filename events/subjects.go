@@ -2,11 +2,27 @@
 // JSON that travels on them. It holds types only.
 package events
 
+import (
+	"strings"
+	"unicode"
+)
+
 // ProtocolVersion is the version that a plugin and its host must share.
 const ProtocolVersion = 1
 
 // KernelSession stands in a subject for events that belong to no session.
 const KernelSession = "kernel"
+
+// AllEvents covers the events of every session.
+const AllEvents = "verboo.events.>"
+
+// IsName reports whether s can name a plugin, tool, session or agent: up to 64
+// letters, digits, - and _.
+func IsName(s string) bool {
+	return s != "" && len(s) <= 64 && !strings.ContainsFunc(s, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_'
+	})
+}
 
 // EventSubject carries one session's events of one name. Either part may be
 // the wildcard "*".
@@ -57,4 +73,14 @@ type Credentials struct {
 	URL   string `json:"url"`
 	Name  string `json:"name"`
 	Token string `json:"token"`
+}
+
+// A FrontEndSetup is what a front-end program reads from descriptor 3.
+type FrontEndSetup struct {
+	Bus     Credentials `json:"bus"`
+	Project Project     `json:"project"`
+	// Open is the session that the command line asks for.
+	Open    OpenRequest `json:"open"`
+	Prompt  string      `json:"prompt,omitempty"`
+	Version string      `json:"version"`
 }

@@ -110,6 +110,12 @@ type AgentSpec struct {
 	Role   *Role  `json:"role,omitempty"`
 	Model  string `json:"model,omitempty"`
 	Bounds []Mode `json:"bounds,omitempty"` // inherited, and never left
+	// Deny has the rules of the roles above it.
+	Deny []string `json:"deny,omitempty"`
+	// Within has the roles that a stand-in stands in for, which restrict it too.
+	Within []Role `json:"within,omitempty"`
+	// Settles is the ended task whose result a stand-in's replaces.
+	Settles string `json:"settles,omitempty"`
 }
 
 // A SendRequest is a message for the agent in Ref.

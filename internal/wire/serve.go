@@ -81,7 +81,10 @@ func (s *server) accept(ctx context.Context, msg *nats.Msg) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stopped {
+	// The kernel may publish anywhere, so a client must not choose where it replies.
+	misdirected := strings.HasPrefix(msg.Subject, events.KernelSubject("")) && msg.Reply != "" &&
+		!strings.HasPrefix(msg.Reply, events.InboxPrefix(addressee)+".")
+	if s.stopped || misdirected {
 		return
 	}
 	if verb == events.Cancel {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
@@ -17,6 +18,7 @@ import (
 
 // Serve runs p as this process's plugin, and exits when the kernel is gone.
 func Serve(p *Plugin) {
+	var running atomic.Pointer[func()]
 	start := func(_ context.Context, setup events.Setup) (events.Manifest, error) {
 		forgetHandshake()
 		manifest, err := p.Prepare(setup)
@@ -32,6 +34,8 @@ func Serve(p *Plugin) {
 		if err != nil {
 			return manifest, err
 		}
+		stop = sync.OnceFunc(stop)
+		running.Store(&stop)
 		go func() {
 			<-lost
 			stop()
@@ -45,6 +49,9 @@ func Serve(p *Plugin) {
 		GRPCServer:      plugin.DefaultGRPCServer,
 		Logger:          hclog.NewNullLogger(),
 	})
+	if stop := running.Load(); stop != nil {
+		(*stop)()
+	}
 }
 
 // forgetHandshake keeps go-plugin's variables from the plugin's own children.
@@ -117,19 +124,33 @@ func (h *Host) context(ctx context.Context, call events.ContextCall) (string, er
 }
 
 func (h *Host) guard(ctx context.Context, call events.EventCall) (events.Verdict, error) {
-	guards := h.offers.Load().Guards
-	if call.Index >= len(guards) {
-		return events.Verdict{}, h.lacks("such guard")
+	g, ok := addressed(h.offers.Load().Guards, call.Index, func(g Guard) bool {
+		return g.Filter == call.Filter && slices.Contains(g.Events, call.Event.Name)
+	})
+	if !ok {
+		return events.Verdict{}, nil // it was withdrawn
 	}
-	return guards[call.Index].Judge(ctx, h, &call.Event)
+	return g.Judge(ctx, h, &call.Event)
 }
 
 func (h *Host) deliver(ctx context.Context, call events.EventCall) (events.None, error) {
-	subscriptions := h.offers.Load().Subscriptions
-	if call.Index >= len(subscriptions) {
+	s, ok := addressed(h.offers.Load().Subscriptions, call.Index, func(s Subscription) bool {
+		return s.Filter == call.Filter && (slices.Contains(s.Events, call.Event.Name) || slices.Contains(s.Events, "*"))
+	})
+	if !ok {
 		return events.None{}, h.lacks("such subscription")
 	}
-	return events.None{}, subscriptions[call.Index].Handle(ctx, h, &call.Event)
+	return events.None{}, s.Handle(ctx, h, &call.Event)
+}
+
+// addressed finds an offer that may have moved since the host chose it.
+func addressed[Offer any](offers []Offer, index int, fits func(Offer) bool) (offer Offer, ok bool) {
+	if index >= len(offers) || !fits(offers[index]) {
+		if index = slices.IndexFunc(offers, fits); index < 0 {
+			return offer, false
+		}
+	}
+	return offers[index], true
 }
 
 func (h *Host) lacks(offer string) error {

@@ -1,0 +1,209 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/kernel/gate"
+	"github.com/verboo-kernel/verboo/kernel/host"
+)
+
+const (
+	// A result is cut to this, or to about a quarter of a small window.
+	resultBytes      = 128 << 10
+	leastResultBytes = 4 << 10
+	errorBytes       = 16 << 10
+)
+
+// A call is one use of a tool on its way through guards, gate and plugin.
+type call struct {
+	*Agent
+	event  events.Event // as at PreToolUse
+	tool   *host.Tool
+	access events.Access
+	flaw   error // why it cannot run at all
+	events.CallRequest
+	// step is nil for a plugin's call, which is not recorded.
+	step *step
+
+	result events.ToolResult
+}
+
+// A step is what the calls of one reply share.
+type step struct {
+	sync    func() error
+	writing sync.Mutex
+}
+
+// runCalls gives each call exactly one result. Calls that cannot write run at
+// once; one that may write runs alone, after all before it.
+func (t *task) runCalls(ctx context.Context, blocks []events.Block) (end *events.Ending, err error) {
+	shared := &step{sync: sync.OnceValue(t.journal.Sync)}
+	calls := make([]*call, len(blocks))
+	var running sync.WaitGroup
+	for i, b := range blocks {
+		c := t.newCall(events.CallRequest{Name: b.Name, Input: b.Input}, b.ID, "", shared)
+		if t.calls++; t.toolLimit() > 0 && t.calls > t.toolLimit() {
+			c.flaw = events.Errorf(events.CodeMaxTurns, "You have used all %d of your tool calls. Reply now with your report: what you did, and what is left.", t.toolLimit())
+		} else if b.Broken != "" {
+			c.flaw = events.Errorf(events.CodeInvalid, "This call did not run: %s", b.Broken)
+		}
+		switch calls[i] = c; {
+		case c.event.Writes:
+			running.Wait()
+			fallthrough
+		case len(blocks) == 1:
+			_ = c.run(ctx) // the refusal is recorded
+		default:
+			running.Go(func() { _ = c.run(ctx) })
+		}
+	}
+	running.Wait()
+	for _, c := range calls {
+		end = cmp.Or(end, c.result.End)
+	}
+	return end, cmp.Or(context.Cause(ctx), t.journal.Err())
+}
+
+// Call runs a tool for a plugin.
+func (a *Agent) Call(ctx context.Context, r events.CallRequest) (events.ToolResult, error) {
+	c := a.newCall(r, "call_"+newID(), wire.Addressee(ctx), nil)
+	err := c.run(ctx)
+	return c.result, err
+}
+
+func (a *Agent) newCall(r events.CallRequest, id, plugin string, shared *step) *call {
+	a.s.mu.Lock()
+	defer a.s.mu.Unlock()
+	c := &call{Agent: a, CallRequest: r, step: shared, tool: a.s.Host.Offers().Tool(r.Name)}
+	c.event = events.Event{Name: events.PreToolUse, Scope: a.scope(), ToolName: r.Name, ToolUseID: id, ToolInput: r.Input, Plugin: plugin}
+	if a.busy() {
+		c.event.TaskSubject = a.task.subject
+	}
+	switch {
+	case c.tool == nil:
+		c.flaw = events.Errorf(events.CodeNotFound, "There is no tool named %q. Use one of those that you were given.", r.Name)
+	case !r.Approved && !has(a.limits(), r.Name), shared != nil && !(&host.Matcher{Event: &events.Event{Scope: c.event.Scope}}).Match(c.tool.Filter):
+		c.flaw = events.Errorf(events.CodeDenied, "%s is not among this agent's tools now.", r.Name)
+	default:
+		c.flaw = c.parse()
+	}
+	return c
+}
+
+func (c *call) parse() error {
+	input, access, err := c.tool.Parse(c.event.ToolInput)
+	if err == nil {
+		c.event.ToolInput, c.access, c.event.Writes = input, access, gate.Writes(access)
+	}
+	return err
+}
+
+// run returns an error if the tool did not run.
+func (c *call) run(ctx context.Context) error {
+	note, err := c.admit(ctx)
+	if err == nil && c.step != nil {
+		if err = c.journal.Err(); c.event.Writes {
+			c.step.writing.Lock() // a guard may have amended a reading call
+			defer c.step.writing.Unlock()
+			err = c.step.sync()
+		}
+	}
+	if ctx.Err() != nil {
+		err = events.Errorf(events.CodeCancelled, "This call did not run: %v", context.Cause(ctx))
+	}
+	if err != nil {
+		refused := c.next(events.ToolRefused)
+		refused.Error, refused.ErrorCode, refused.ToolResponse = err.Error(), events.CodeOf(err), err.Error()
+		c.keep(refused)
+		return err
+	}
+	began := time.Now()
+	result, err := c.tool.Run(ctx, c.toolCall())
+	if err != nil {
+		result = events.ToolResult{Error: err.Error()}
+	}
+	result.End = cmp.Or(result.End, c.result.End)
+	c.result = result
+	c.conclude(ctx, time.Since(began), events.CodeOf(err), note)
+	return nil
+}
+
+// admit passes the guards and then the gate, and returns the guards' context.
+func (c *call) admit(ctx context.Context) (note string, err error) {
+	if c.flaw != nil {
+		return "", c.flaw
+	}
+	given := c.event.ToolInput
+	verdict := c.s.Consult(ctx, &c.event)
+	c.result.End = verdict.End
+	if !slices.Equal(given, c.event.ToolInput) {
+		err = c.parse()
+	}
+	c.keep(c.next(events.PreToolUse))
+	if verdict.Decision == events.Deny {
+		return "", refusal(verdict)
+	}
+	if err != nil {
+		return "", err
+	}
+	return verdict.Context, c.permit(ctx, verdict)
+}
+
+func (c *call) conclude(ctx context.Context, took time.Duration, code events.Code, note string) {
+	r, e := &c.result, c.next(events.PostToolUse)
+	e.Outcome, e.DurationMs, e.ToolResponse = events.Success, millis(took), cmp.Or(r.Text, r.Error)
+	e.Images, e.Diff, e.Data, e.Delivers = r.Images, clip.Middle(r.Diff, resultBytes), r.Data, r.Delivers
+	if r.Error != "" {
+		e.Name, e.Outcome, e.Error, e.ErrorCode = events.PostToolUseFailure, events.Failed, clip.Middle(r.Error, errorBytes), code
+	}
+	if r.Error != "" && ctx.Err() != nil {
+		e.Outcome, e.IsInterrupt = events.Cancelled, true
+		e.ToolResponse = "This call was interrupted, and may have run in part.\n\n" + e.ToolResponse
+	}
+	if c.step != nil {
+		e.ToolResponse = clip.Middle(c.s.Mask.Text(e.ToolResponse), c.room())
+	}
+	response := e.ToolResponse
+	if verdict := c.s.Consult(ctx, e); ctx.Err() == nil {
+		note = strings.TrimSpace(strings.Join([]string{note, verdict.Context, verdict.Reason}, "\n\n"))
+		r.End = cmp.Or(r.End, verdict.End)
+	}
+	if e.ToolResponse != response {
+		r.Text = e.ToolResponse
+	}
+	if note != "" {
+		e.ToolResponse += "\n\n" + note
+	}
+	c.keep(e)
+}
+
+func (c *call) room() int {
+	c.s.mu.Lock()
+	defer c.s.mu.Unlock()
+	return min(resultBytes, max(c.window, leastResultBytes))
+}
+
+func (c *call) next(name events.Name) *events.Event {
+	e := c.event
+	e.ID, e.Name = "", name
+	return &e
+}
+
+func (c *call) keep(e *events.Event) {
+	if c.step != nil {
+		c.note(e)
+	}
+}
+
+func (c *call) toolCall() events.ToolCall {
+	e := &c.event
+	return events.ToolCall{Scope: e.Scope, ID: e.ToolUseID, Name: e.ToolName, Input: e.ToolInput, Plugin: e.Plugin}
+}

@@ -1,0 +1,194 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/kernel/host"
+	"github.com/verboo-kernel/verboo/kernel/mask"
+)
+
+func newID() string { return strings.ToLower(rand.Text()[:20]) }
+
+func stamp(e *events.Event) {
+	if e.Time = time.Now().UTC(); e.ID == "" {
+		e.ID = newID()
+	}
+}
+
+func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+// record stores e, applies it and then announces it. e must not change afterwards.
+// A journal that fails keeps the event in memory, and stops the agent's next step.
+func (a *Agent) record(e *events.Event) {
+	s := a.s
+	if s.unlock == nil {
+		return // the session has ended, and another process may own the journal
+	}
+	if stamp(e); e.SessionID == "" {
+		e.Scope = a.scope()
+	}
+	route := s.Host.Route(e)
+	e.OwedTo = route.Durable
+	line, err := mask.Encode(s.Mask, e)
+	if err != nil {
+		s.Notice("a " + string(e.Name) + " event could not be recorded: " + err.Error())
+		return
+	}
+	a.journal.Append(e, line)
+	a.apply(e)
+	s.publish(e, line)
+	a.deliver(route, e)
+	a.rest()
+}
+
+// note is record for callers that do not hold the mutex.
+func (a *Agent) note(e *events.Event) {
+	a.s.mu.Lock()
+	defer a.s.mu.Unlock()
+	a.record(e)
+}
+
+func (rt *Runtime) publish(e *events.Event, line []byte) {
+	rt.Observe(e)
+	if subject := events.EventSubject(cmp.Or(e.SessionID, events.KernelSession), e.Name); rt.Bus.Heard(subject) {
+		_ = rt.Conn.Publish(subject, line) // the bus delivers at most once; the journal has it
+	}
+}
+
+// Announce publishes an event that is not recorded.
+func (rt *Runtime) Announce(e *events.Event) {
+	stamp(e)
+	if line, err := mask.Encode(rt.Mask, e); err == nil {
+		rt.publish(e, line)
+		rt.Host.Deliver(rt.Host.Route(e), e, func(string, bool) {})
+	}
+}
+
+func (a *Agent) deliver(route host.Route, e *events.Event) {
+	s := a.s
+	if s.owed += len(route.Durable); route.Holds {
+		a.holds += len(route.Durable)
+	}
+	s.Host.Deliver(route, e, func(plugin string, handled bool) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if handled {
+			a.record(&events.Event{Name: events.Acknowledged, Key: e.ID, Plugin: plugin})
+		}
+		if s.owed--; route.Holds {
+			a.holds--
+		}
+		s.changed.Broadcast()
+	})
+}
+
+// Consult asks the guards of e.
+func (rt *Runtime) Consult(ctx context.Context, e *events.Event) events.Verdict {
+	stamp(e)
+	return rt.Host.Consult(ctx, e)
+}
+
+// apply is the one place where an event changes an agent, live or in a replay.
+func (a *Agent) apply(e *events.Event) {
+	if a.history != nil {
+		a.history.Apply(e)
+	}
+	if len(e.Delivers) > 0 {
+		a.inbox = slices.DeleteFunc(a.inbox, func(m *events.Event) bool { return slices.Contains(e.Delivers, m.Key) })
+		for _, key := range e.Delivers {
+			a.keys[key] = true
+		}
+	}
+	if e.Key != "" && e.Name != events.Acknowledged && e.Name != events.ModeChanged {
+		a.keys[e.Key] = true
+	}
+	switch e.Name {
+	case events.SessionStart, events.SettingChanged:
+		a.s.model = cmp.Or(e.Model, a.s.model)
+	case events.AgentSpawned:
+		path := a.base.TranscriptPath
+		a.base, a.key, a.spawned = e.Scope, e.Key, e.Time
+		if a.base.TranscriptPath = path; e.Spec != nil {
+			a.spec = *e.Spec
+		}
+		a.applyStart(e)
+	case events.TaskStarted:
+		a.applyStart(e)
+	case events.TaskStopped:
+		if a.task != nil {
+			a.task.stopped = true
+		}
+	case events.TaskCompleted:
+		if a.task == nil || a.task.scope.TaskID != e.TaskID {
+			a.applyStart(e) // its start was lost to damage
+		}
+		a.task.ending, a.task.completed = true, e
+	case events.MessageQueued:
+		if e.Message != nil {
+			a.inbox = append(a.inbox, e)
+		}
+	case events.PromptSet:
+		a.takenIn = e.Scope
+	case events.ModelReplied:
+		a.applyReply(e)
+	case events.ModeChanged:
+		name := e.Key
+		if e.Mode != nil {
+			name = e.Mode.Name
+		}
+		a.modes = slices.DeleteFunc(a.modes, func(m events.Mode) bool { return m.Name == name })
+		if a.prepared = nil; e.Mode != nil {
+			a.modes = append(a.modes, *e.Mode)
+		}
+	}
+}
+
+func (a *Agent) applyStart(e *events.Event) {
+	if a.task == nil || a.task.scope.TaskID != e.TaskID {
+		a.task = &task{Agent: a, started: e.Time, cancel: func(error) {}}
+	}
+	t := a.task
+	t.scope, t.subject, t.description, a.prepared = e.Scope, e.TaskSubject, e.TaskDescription, nil
+	if e.Spec != nil {
+		t.role, t.model = e.Spec.Role, e.Spec.Model
+	}
+}
+
+func (a *Agent) applyReply(e *events.Event) {
+	a.usage = a.usage.Plus(e.Usage)
+	if e.Purpose == "" {
+		a.tokens, a.window = e.ContextTokens, e.ContextWindow
+	}
+	if t := a.task; t != nil && t.completed == nil {
+		if t.spent = t.spent.Plus(e.Usage); e.Message != nil {
+			t.turns++
+			t.said = cmp.Or(e.Message.Text(), t.said)
+		}
+	}
+}
+
+// Record appends a plugin's own event, unless its key was recorded before.
+func (a *Agent) Record(ctx context.Context, e events.Event) (events.None, error) {
+	if !events.IsName(string(e.Name)) || slices.Contains(events.Reserved, e.Name) {
+		return events.None{}, events.Errorf(events.CodeInvalid, "a plugin cannot record an event named %q", e.Name)
+	}
+	a.s.mu.Lock()
+	defer a.s.mu.Unlock()
+	if a.keys[e.Key] {
+		return events.None{}, nil
+	}
+	scope := a.scope()
+	if e.TaskID != "" {
+		scope.TaskID, scope.RootTaskID = e.TaskID, cmp.Or(e.RootTaskID, scope.RootTaskID)
+	}
+	e.ID, e.Scope, e.Plugin = "", scope, wire.Addressee(ctx)
+	a.record(&e)
+	return events.None{}, a.journal.Err()
+}

@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/kernel/history"
+	"github.com/verboo-kernel/verboo/kernel/host"
+	"github.com/verboo-kernel/verboo/kernel/journal"
+)
+
+// A debt is an event that durable subscribers have not acknowledged.
+type debt struct {
+	agent *Agent
+	event *events.Event
+}
+
+// replay rebuilds the tree from its journals.
+func (s *Session) replay() error {
+	workers, err := s.Store.Workers(s.id)
+	if err != nil {
+		return err
+	}
+	for _, id := range workers {
+		s.newAgent(id).history = nil
+	}
+	for _, a := range s.agents {
+		if err := a.replay(); err != nil {
+			return err
+		}
+	}
+	// A worker whose first line was lost has no place in the tree.
+	s.agents = slices.DeleteFunc(s.agents, func(a *Agent) bool { return !a.isMain() && a.spawned.IsZero() })
+	slices.SortStableFunc(s.agents, func(a, b *Agent) int { return a.spawned.Compare(b.spawned) })
+	for _, a := range s.agents {
+		s.link(a)
+	}
+	return nil
+}
+
+func (a *Agent) replay() error {
+	owed := map[string]*events.Event{}
+	setAside, err := journal.Recover(a.journal.Path(), func(e *events.Event) {
+		a.apply(e)
+		if len(e.OwedTo) > 0 {
+			owed[e.ID] = e
+		}
+		if paid := owed[e.Key]; e.Name == events.Acknowledged && paid != nil {
+			if paid.OwedTo = slices.DeleteFunc(paid.OwedTo, func(p string) bool { return p == e.Plugin }); len(paid.OwedTo) == 0 {
+				delete(owed, e.Key)
+			}
+		}
+	})
+	if setAside != "" {
+		a.s.Notice(fmt.Sprintf("part of the session's journal was damaged; the rest is kept, and the damaged bytes are in %s", setAside))
+	}
+	for _, e := range slices.SortedFunc(maps.Values(owed), func(e, f *events.Event) int { return e.Time.Compare(f.Time) }) {
+		a.s.debts = append(a.s.debts, debt{a, e})
+	}
+	return err
+}
+
+// mend delivers what is owed, and closes the calls and tasks that were cut off.
+// No call runs again.
+func (s *Session) mend() {
+	for _, d := range s.debts {
+		d.agent.deliver(host.Route{Durable: d.event.OwedTo, Holds: true}, d.event)
+	}
+	s.debts = nil
+	for _, a := range s.agents {
+		if t := a.task; t != nil && t.completed == nil {
+			for _, call := range a.view().Open() {
+				a.record(&events.Event{
+					Name: events.PostToolUseFailure, ToolName: call.Name, ToolUseID: call.ID, ToolInput: call.Input,
+					Outcome: events.Unknown, ErrorCode: events.CodeInterrupted, Error: history.Interrupted, ToolResponse: history.Interrupted,
+				})
+			}
+			end := events.Ending{Outcome: events.Unknown, Code: events.CodeInterrupted, Text: "verboo ended while this task was running"}
+			if t.stopped {
+				end = events.Ending{Outcome: events.Cancelled, Code: events.CodeCancelled, Text: "the task was stopped"}
+			}
+			a.record(t.completion(end))
+		}
+	}
+	// Stand-ins are younger than those that they stand for, and settle before them.
+	for _, a := range slices.Backward(s.agents) {
+		if t := a.task; t != nil && t.free() {
+			t.settle()
+		} else if t != nil {
+			go t.settleWhenFree(context.Background())
+		}
+	}
+}
