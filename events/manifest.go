@@ -89,6 +89,9 @@ type Context struct {
 	Filter string `json:"filter,omitempty"`
 }
 
+// RoleContext names the context that Role.Prompt takes the place of.
+const RoleContext = "role"
+
 // A Guard is asked, and awaited, before an event takes effect. Guards go by
 // Order, then by plugin name, and each sees the amendments of those before.
 // A guard that fails or times out refuses at PreToolUse, TaskStarted and

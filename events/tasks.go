@@ -94,6 +94,8 @@ type SpawnRequest struct {
 	Task
 	// Key makes the request safe to repeat: the same key gives the same agent.
 	Key string `json:"key,omitempty"`
+	// ToolUseID is the call that asks for the worker, if one does.
+	ToolUseID string `json:"tool_use_id,omitempty"`
 	// ID is the new agent's, made up if empty. Type is for TaskStarted guards
 	// to turn into a role.
 	ID   string `json:"id,omitempty"`

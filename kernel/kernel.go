@@ -44,7 +44,9 @@ type Options struct {
 	Notices []string
 	// Sweeper is a command that passes its further arguments to [host.Sweep].
 	Sweeper []string
-	Meter   Meter // may be nil
+	// KeepSessions is how long an unused session is kept; zero is for ever.
+	KeepSessions time.Duration
+	Meter        Meter // may be nil
 }
 
 // A Meter turns events and measurements into metrics.
@@ -60,6 +62,7 @@ type Kernel struct {
 	agent.Runtime
 	project     events.Project
 	meter       Meter
+	keep        time.Duration
 	stopServing func()
 
 	mu       sync.Mutex
@@ -72,7 +75,7 @@ func LogDir(p events.Project) string { return filepath.Join(p.StateDir, "logs") 
 
 // Start boots a kernel. It starts only the plugins that are eager.
 func Start(o Options) (_ *Kernel, err error) {
-	k := &Kernel{project: o.Project, meter: o.Meter, sessions: map[string]*agent.Session{}, notices: o.Notices}
+	k := &Kernel{project: o.Project, meter: o.Meter, keep: o.KeepSessions, sessions: map[string]*agent.Session{}, notices: o.Notices}
 	k.Runtime = agent.Runtime{
 		Store: journal.StoreOf(o.Project), Models: model.NewClient(o.Models), Mask: &mask.Mask{},
 		Observe: func(*events.Event) {}, Notice: k.notice,

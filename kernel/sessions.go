@@ -48,6 +48,7 @@ func (k *Kernel) openSession(ctx context.Context, r events.OpenRequest) (_ event
 	k.mu.Lock()
 	k.sessions[r.SessionID] = s
 	k.mu.Unlock()
+	k.Store.Retain(k.keep) // only now, so that an old session can be resumed
 	s.Begin(ctx)
 	return s.Main().State(), nil
 }

@@ -77,6 +77,9 @@ func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events
 		return done, err
 	}
 	steers := a.busy()
+	if a.task == nil && len(prompt.Blocks) == 0 {
+		return done, events.Errorf(events.CodeInvalid, "the prompt is empty")
+	}
 	if !steers {
 		a.newTask(work, a.root())
 	}

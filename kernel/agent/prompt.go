@@ -17,9 +17,6 @@ import (
 	"github.com/verboo-kernel/verboo/kernel/host"
 )
 
-// roleContext is the context that Role.Prompt takes the place of.
-const roleContext = "role"
-
 // prepare brings the system prompt and tool list up to date. Contexts that were
 // taken before stay as they are, so that the provider's cache holds.
 func (a *Agent) prepare(ctx context.Context, window int) {
@@ -51,8 +48,8 @@ func (a *Agent) prepare(ctx context.Context, window int) {
 func (a *Agent) setPrompt(offers *host.Offers, sections []events.Section) {
 	system := &events.SystemPrompt{Sections: sections}
 	if prompt := a.role().Prompt; prompt != "" {
-		others := slices.DeleteFunc(sections, func(s events.Section) bool { return strings.HasSuffix(s.Name, "."+roleContext) })
-		system.Sections = slices.Insert(others, 0, events.Section{Name: roleContext, Text: prompt})
+		others := slices.DeleteFunc(sections, func(s events.Section) bool { return strings.HasSuffix(s.Name, "."+events.RoleContext) })
+		system.Sections = slices.Insert(others, 0, events.Section{Name: events.RoleContext, Text: prompt})
 	}
 	for _, m := range a.allModes() {
 		if m.Prompt != "" {

@@ -40,7 +40,9 @@ func (a *Agent) Spawn(_ context.Context, r events.SpawnRequest) (events.Agent, e
 	scope.Ref, scope.TranscriptPath = child.base.Ref, child.base.TranscriptPath
 	child.base, child.spec = scope, spec
 	t := child.newTask(r.Task, a.scope().RootTaskID)
-	child.record(&events.Event{Name: events.AgentSpawned, Key: r.Key, Spec: &spec, TaskSubject: t.subject, TaskDescription: t.description})
+	child.record(&events.Event{
+		Name: events.AgentSpawned, Key: r.Key, ToolUseID: r.ToolUseID, Spec: &spec, TaskSubject: t.subject, TaskDescription: t.description,
+	})
 	s.link(child)
 	if r.StandIn && !a.busy() { // a late stand-in reopens the task
 		a.task.result = nil

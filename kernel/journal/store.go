@@ -163,3 +163,15 @@ func (s Store) Prune(before time.Time) (deleted int, err error) {
 	}
 	return deleted, err
 }
+
+// Retain prunes what is older than keep, unless that is zero. It looks once a
+// day at most, and then tries again what it could not delete.
+func (s Store) Retain(keep time.Duration) {
+	mark := filepath.Join(s.Dir, ".pruned")
+	if info, err := os.Stat(mark); keep <= 0 || err == nil && time.Since(info.ModTime()) < 24*time.Hour {
+		return
+	}
+	if os.WriteFile(mark, nil, 0o600) == nil {
+		_, _ = s.Prune(time.Now().Add(-keep))
+	}
+}

@@ -1,0 +1,19 @@
+export CGO_ENABLED ?= 0
+
+.PHONY: build install test test-race lint
+
+build:
+	go build -o bin/ ./cmd/verboo ./cmd/verboo-tui
+
+install:
+	go install ./cmd/...
+
+# Tests run the built binary, which Go's cache of results knows nothing about.
+test:
+	go test -count=1 -timeout 30m ./...
+
+test-race:
+	CGO_ENABLED=1 go test -race -count=1 -timeout 45m ./...
+
+lint:
+	golangci-lint run --timeout 30m ./...

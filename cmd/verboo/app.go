@@ -1,0 +1,143 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/kernel/host"
+	"github.com/verboo-kernel/verboo/kernel/project"
+)
+
+// An app is what every command starts from: the project and the plugins.
+type app struct {
+	project events.Project
+	// lost says why there is no project. Help and version work all the same.
+	lost    error
+	self    string
+	plugins []plugin
+}
+
+// A plugin is known by what it declares before it has seen any settings.
+type plugin struct {
+	manifest events.Manifest
+	// source completes the manifest, and says how the plugin is started.
+	source func(events.Setup) (host.Source, error)
+}
+
+func newApp() *app {
+	a := &app{}
+	cwd, err := os.Getwd()
+	if a.lost = err; err == nil {
+		a.project, a.lost = project.Find(cwd, os.Getenv)
+	}
+	a.self, err = os.Executable()
+	a.lost = cmp.Or(a.lost, err)
+	for _, b := range builtins {
+		p := b.new()
+		a.plugins = append(a.plugins, plugin{p.Manifest(), func(setup events.Setup) (s host.Source, err error) {
+			if s.Setup = setup; b.linked {
+				s.Link = p.Start
+			} else {
+				s.Command = []string{a.self, pluginEntry, p.Name}
+			}
+			s.Manifest, err = p.Prepare(setup)
+			return s, err
+		}})
+	}
+	return a
+}
+
+func (a *app) manifests() []events.Manifest {
+	all := make([]events.Manifest, len(a.plugins))
+	for i, p := range a.plugins {
+		all[i] = p.manifest
+	}
+	return all
+}
+
+func (a *app) command() *cobra.Command {
+	root := a.runCommand()
+	root.Use, root.Version = "verboo", version()
+	root.Long = "verboo is a terminal coding agent that you can leave running.\nWith no command it does what \"verboo run\" does."
+	root.SilenceErrors, root.SilenceUsage, root.SuggestionsMinimumDistance = true, true, 2
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error { return usage("%v; see \"%s --help\"", err, c.CommandPath()) })
+	root.Args = func(c *cobra.Command, args []string) error {
+		if len(args) == 0 || c.Flags().NFlag() > 0 || strings.ContainsAny(args[0], " \n") {
+			return onePrompt(c, args)
+		}
+		if near := c.SuggestionsFor(args[0]); len(near) > 0 {
+			return usage("there is no command %q; did you mean %q?", args[0], near[0])
+		}
+		return usage("there is no command %q; to give a prompt, use \"verboo run\"", args[0])
+	}
+	root.AddCommand(
+		a.runCommand(),
+		a.sessionsCommand(),
+		a.trustCommand(),
+		a.versionCommand(),
+	)
+	for _, p := range a.plugins {
+		for _, c := range p.manifest.Commands {
+			if c.Subcommand && !slices.ContainsFunc(root.Commands(), func(own *cobra.Command) bool { return own.Name() == c.Name }) {
+				root.AddCommand(a.subcommand(c))
+			}
+		}
+	}
+	return root
+}
+
+// subcommand leaves the arguments to the plugin.
+func (a *app) subcommand(declared events.Command) *cobra.Command {
+	return &cobra.Command{
+		Use: strings.TrimSpace(declared.Name + " " + declared.Hint), Short: declared.Description, Long: declared.Help,
+		DisableFlagParsing: true, DisableFlagsInUseLine: true,
+		RunE: func(c *cobra.Command, args []string) error {
+			own := args
+			if i := slices.Index(args, "--"); i >= 0 {
+				own = args[:i]
+			}
+			if slices.Contains(own, "--help") || slices.Contains(own, "-h") {
+				return c.Help()
+			}
+			options := bootOptions{subcommand: declared.Name}
+			if i := slices.Index(own, "--"+trustFlag); i >= 0 {
+				options.trust, args = true, slices.Delete(args, i, i+1)
+			}
+			k, err := a.boot(options)
+			if err != nil {
+				return err
+			}
+			result, err := k.Subcommand(c.Context(), events.CommandCall{Name: declared.Name, Args: args, Text: strings.Join(args, " ")})
+			err = cmp.Or(err, k.Close())
+			for _, notice := range k.Notices() {
+				headless.Say(os.Stderr, notice)
+			}
+			headless.Print(os.Stdout, result.Output)
+			return cmp.Or(err, error(exit(result.ExitCode)))
+		},
+	}
+}
+
+// exactly is cobra.ExactArgs with an error that counts as bad usage.
+func exactly(n int) cobra.PositionalArgs {
+	return func(c *cobra.Command, args []string) error {
+		if len(args) != n {
+			return usage("usage: %s", c.UseLine())
+		}
+		return nil
+	}
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/kernel/bus"
+)
+
+const terminalProgram = "verboo-tui"
+
+func (a *app) runInteractive(ctx context.Context, o *runOptions, open events.OpenRequest, prompt string) error {
+	program, err := a.frontEnd(o.frontEnd)
+	if err != nil {
+		return err
+	}
+	k, err := a.boot(o.bootOptions)
+	if err != nil {
+		return err
+	}
+	err = runFrontEnd(ctx, program, events.FrontEndSetup{
+		Bus: k.Grant("_screen", bus.FrontEnd), Project: a.project, Open: open, Prompt: prompt, Version: version(),
+	})
+	return cmp.Or(k.Close(), err)
+}
+
+// frontEnd finds the program that the user named, or else verboo's own.
+func (a *app) frontEnd(named string) (string, error) {
+	if named != "" {
+		return exec.LookPath(named)
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		return "", usage("this is not a terminal: add -p to run headless")
+	}
+	for _, name := range []string{filepath.Join(filepath.Dir(a.self), terminalProgram), terminalProgram} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", usage("%s is neither beside verboo nor on PATH: \"make install\" installs both; -p needs only verboo", terminalProgram)
+}
+
+// runFrontEnd hands over the setup on a pipe, which keeps its token out of the environment.
+func runFrontEnd(ctx context.Context, program string, setup events.FrontEndSetup) error {
+	data, err := wire.Marshal(setup)
+	if err != nil {
+		return err
+	}
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	go func() {
+		defer ours.Close()
+		_, _ = ours.Write(data) // a front end that does not read it fails by itself
+	}()
+	defer theirs.Close()
+	cmd := exec.CommandContext(ctx, program)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = os.Stdin, os.Stdout, os.Stderr, []*os.File{theirs}
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Second
+	err = cmd.Run()
+	if ended, ok := errors.AsType[*exec.ExitError](err); ok && ended.Exited() && ctx.Err() == nil {
+		return exit(ended.ExitCode())
+	}
+	return err
+}

@@ -1,0 +1,222 @@
+// Package headless is the front end of "verboo run -p": it submits one prompt,
+// follows the session on the bus, and prints what came of it.
+package headless
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/term"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+)
+
+// Exit statuses.
+const (
+	ExitFailed     = 1
+	ExitUsage      = 2
+	ExitUnapproved = 3
+	ExitCancelled  = 130
+)
+
+// Formats are the values of --output-format.
+var Formats = []string{"text", "json", "stream-json"}
+
+// stopLimit bounds the wait for a task that was told to stop.
+const stopLimit = 15 * time.Second
+
+// A Printer follows one run.
+type Printer struct {
+	format         string
+	stdout, stderr *os.File
+	progress       bool
+	began          time.Time
+
+	mu        sync.Mutex
+	said      map[string]bool
+	submitted events.Submitted
+	ended     *events.Event
+	result    result
+	start     initLine
+	callers   map[string]string // the call during which each worker was spawned
+	lastCall  map[string]string // by agent
+}
+
+// NewPrinter returns a printer for one of the Formats.
+func NewPrinter(format string, stdout, stderr *os.File) *Printer {
+	return &Printer{
+		format: format, stdout: stdout, stderr: stderr, progress: term.IsTerminal(int(stderr.Fd())), began: time.Now(),
+		said: map[string]bool{}, callers: map[string]string{}, lastCall: map[string]string{},
+		result: result{Type: "result", ModelUsage: map[string]modelUsage{}, Denials: []denial{}},
+	}
+}
+
+// Run opens a session, submits the prompt, waits until all work has settled, and
+// closes the session. If ctx ends, it stops the work first.
+func (p *Printer) Run(ctx context.Context, c *sdk.Client, open events.OpenRequest, prompt string) error {
+	if err := p.follow(c.Conn); err != nil {
+		return err
+	}
+	defer catchUp(c.Conn)
+	status, err := c.Status(ctx)
+	if err != nil {
+		return err
+	}
+	p.Notices(status.Notices)
+	main, err := sdk.Request(ctx, c, events.OpenSession, open)
+	if err != nil {
+		return err
+	}
+	p.opened(main, status)
+
+	submitted, err := sdk.Request(ctx, c, events.Submit, events.SubmitRequest{Ref: main.Ref, Text: prompt})
+	if err == nil && submitted.TaskID != "" {
+		main, err = c.Wait(ctx, events.WaitRequest{Ref: main.Ref})
+	}
+	p.mu.Lock()
+	if p.submitted = submitted; err == nil && submitted.TaskID != "" {
+		p.ended = main.Result
+	}
+	p.mu.Unlock()
+	if ctx.Err() == nil {
+		_, failed := sdk.Request(ctx, c, events.CloseSession, main.Ref)
+		err = cmp.Or(err, failed)
+	}
+	if ctx.Err() != nil {
+		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
+		defer cancel()
+		_ = c.Stop(stopping, events.StopRequest{Ref: main.Ref, Reason: "the run was interrupted"}) // the kernel's end stops the rest
+		return events.Errorf(events.CodeCancelled, "the run was interrupted")
+	}
+	return err
+}
+
+// follow subscribes to no more than the output needs.
+func (p *Printer) follow(conn *nats.Conn) error {
+	names := []events.Name{events.ToolRefused, events.Shown, events.PluginChanged}
+	if p.progress || p.format != "text" {
+		names = []events.Name{"*"}
+	}
+	for _, name := range names {
+		sub, err := conn.Subscribe(events.EventSubject("*", name), func(msg *nats.Msg) {
+			var e events.Event
+			if wire.Unmarshal(msg.Data, &e) == nil {
+				p.see(&e)
+			}
+		})
+		if err == nil {
+			err = sub.SetPendingLimits(-1, -1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// catchUp returns when every event that has arrived is printed.
+func catchUp(conn *nats.Conn) {
+	done := make(chan struct{})
+	if conn.Barrier(func() { close(done) }) == nil {
+		<-done
+	}
+}
+
+func (p *Printer) see(e *events.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case e.Name == events.Shown && e.Slot == events.SlotNotice, e.Name == events.PluginChanged:
+		p.notice(e.Text)
+	case e.ErrorCode == events.CodeNeedsApproval && e.Name == events.ToolRefused:
+		p.result.unapproved = true
+		p.notice(e.Error)
+	case p.progress:
+		Print(p.stderr, progress(e))
+	}
+	if p.result.count(e); p.format == "stream-json" {
+		p.stream(e)
+	}
+}
+
+// Notices prints those that have not been printed.
+func (p *Printer) Notices(notices []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, text := range notices {
+		p.notice(text)
+	}
+}
+
+func (p *Printer) notice(text string) {
+	if text != "" && !p.said[text] {
+		p.said[text] = true
+		Say(p.stderr, text)
+	}
+}
+
+// Finish prints the result, or err, and returns the exit status.
+func (p *Printer) Finish(ctx context.Context, err error) (status int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if ctx.Err() != nil {
+		err = events.Errorf(events.CodeCancelled, "the run was interrupted")
+	}
+	answer := p.submitted.Output
+	switch e := p.ended; {
+	case e != nil && e.Outcome != events.Success:
+		answer, err, status = e.LastAssistantMessage, &events.Error{Code: e.ErrorCode, Message: e.Error}, ExitOfTask(e)
+	case err != nil:
+		status = ExitOf(err)
+	case e != nil:
+		if answer = e.LastAssistantMessage; p.result.unapproved {
+			status = ExitUnapproved
+		}
+	default:
+		status = p.submitted.ExitCode
+	}
+	if p.ended != nil && p.submitted.Output != "" {
+		Print(p.stderr, p.submitted.Output)
+	}
+	if p.format != "text" {
+		p.result.finish(answer, err, status, time.Since(p.began))
+		_ = PrintJSON(p.stdout, p.result) // the status says it too
+	} else if err == nil {
+		Print(p.stdout, answer)
+	}
+	if err != nil {
+		Say(p.stderr, err.Error())
+	}
+	return status
+}
+
+// ExitOf returns the status for an error that kept a task from running.
+func ExitOf(err error) int {
+	switch code := events.CodeOf(err); {
+	case slices.Contains([]events.Code{events.CodeInvalid, events.CodeNotFound}, code):
+		return ExitUsage
+	case code == events.CodeCancelled:
+		return ExitCancelled
+	}
+	return ExitFailed
+}
+
+// ExitOfTask returns the status for a TaskCompleted event.
+func ExitOfTask(e *events.Event) int {
+	switch {
+	case e.Outcome == events.Success:
+		return 0
+	case e.Outcome == events.Cancelled:
+		return ExitCancelled
+	case e.ErrorCode == events.CodeInvalid && e.Turns == 0:
+		return ExitUsage
+	}
+	return ExitFailed
+}

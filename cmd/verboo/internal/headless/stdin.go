@@ -1,0 +1,58 @@
+package headless
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/usertext"
+)
+
+// idleLimit is how long a pipe may stay silent when there is a prompt without it.
+const idleLimit = 3 * time.Second
+
+// WithStdin adds what is piped or redirected into stdin to the prompt.
+func WithStdin(ctx context.Context, prompt string, stdin, stderr *os.File) (string, error) {
+	if info, err := stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
+		return prompt, nil
+	}
+	var text string
+	var err error
+	begun, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		limited := &io.LimitedReader{R: stdin, N: usertext.MaxBytes + 1}
+		input := bufio.NewReader(limited)
+		_, _ = input.Peek(1) // Decode meets the same error
+		close(begun)
+		if text, err = usertext.Decode(input); limited.N == 0 {
+			err = fmt.Errorf("it is larger than %d MB; save it in a file and name that in the prompt", usertext.MaxBytes>>20)
+		}
+	}()
+	if prompt != "" {
+		select {
+		case <-begun:
+		case <-ctx.Done():
+		case <-time.After(idleLimit):
+			Say(stderr, fmt.Sprintf("nothing came on standard input in %v, so it is not read; \"< /dev/null\" spares the wait", idleLimit))
+			return prompt, nil
+		}
+	}
+	select {
+	case <-ended:
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	if err != nil {
+		return "", events.Errorf(events.CodeInvalid, "read standard input: %v", err)
+	}
+	if prompt == "" || strings.TrimSpace(text) == "" {
+		return prompt + strings.TrimSpace(text), nil
+	}
+	return prompt + "\n\n" + text, nil
+}

@@ -1,0 +1,85 @@
+package headless
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/wire"
+)
+
+const lineBytes = 100
+
+// Print prints text as whole lines. On a terminal, control characters stay text.
+func Print(f *os.File, text string) {
+	if text == "" {
+		return
+	}
+	if term.IsTerminal(int(f.Fd())) {
+		text = strings.Map(func(r rune) rune {
+			switch {
+			case r == '\n' || r == '\t' || !unicode.IsControl(r):
+				return r
+			case r < ' ':
+				return '␀' + r
+			}
+			return unicode.ReplacementChar
+		}, strings.ReplaceAll(text, "\r\n", "\n"))
+	}
+	fmt.Fprintln(f, strings.TrimSuffix(text, "\n"))
+}
+
+// Say prints a message of verboo's own.
+func Say(f *os.File, text string) { Print(f, "verboo: "+text) }
+
+// Transcribe returns what a reader of a whole session wants to see of an event.
+func Transcribe(e *events.Event) string {
+	switch {
+	case e.Name == events.UserPromptSubmit:
+		return "> " + strings.ReplaceAll(e.Prompt, "\n", "\n> ")
+	case e.Name == events.ModelReplied && e.Message != nil:
+		return e.Message.Text()
+	case e.Name == events.TaskCompleted:
+		return strings.TrimSuffix(fmt.Sprintf("[%s, $%.2f] %s", e.Outcome, e.Usage.CostUSD, e.Error), " ") + "\n\n"
+	}
+	return progress(e)
+}
+
+// progress returns the line, if any, that tells a watcher of an event.
+func progress(e *events.Event) string {
+	var line string
+	switch {
+	case e.Name == events.Shown:
+		return ""
+	case e.Name == events.PreToolUse:
+		line = strings.TrimSpace("• " + e.ToolName + " " + clip.Line(mainArgument(e), lineBytes))
+	case e.Name == events.PostToolUseFailure, e.Name == events.ToolRefused:
+		line = "  ✗ " + clip.Line(e.Error, lineBytes)
+	case e.Name == events.ModelReplied && e.Message != nil && len(e.Message.Calls()) > 0:
+		line = clip.Line(e.Message.Text(), 2*lineBytes)
+	case e.Name == events.TaskCompleted && e.AgentID != events.MainAgent:
+		line = e.TaskStatus
+	default:
+		line = e.Text
+	}
+	if line != "" && e.AgentID != events.MainAgent && e.AgentID != "" {
+		line = "[" + e.AgentID + "] " + line
+	}
+	return line
+}
+
+func mainArgument(e *events.Event) string {
+	var arguments map[string]any
+	_ = wire.Unmarshal(e.ToolInput, &arguments) // without arguments the name stands alone
+	for _, name := range []string{"command", "file_path", "pattern", "url", "query", "description", "name", "prompt"} {
+		if text, ok := arguments[name].(string); ok {
+			return strings.TrimPrefix(text, e.Cwd+"/")
+		}
+	}
+	return ""
+}

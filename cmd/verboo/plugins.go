@@ -1,0 +1,61 @@
+package main
+
+import (
+	"github.com/verboo-kernel/verboo/plugins/agents"
+	"github.com/verboo-kernel/verboo/plugins/buddy"
+	"github.com/verboo-kernel/verboo/plugins/files"
+	"github.com/verboo-kernel/verboo/plugins/flags"
+	"github.com/verboo-kernel/verboo/plugins/hookchain"
+	"github.com/verboo-kernel/verboo/plugins/hooks"
+	"github.com/verboo-kernel/verboo/plugins/instructions"
+	"github.com/verboo-kernel/verboo/plugins/lsp"
+	"github.com/verboo-kernel/verboo/plugins/memory"
+	"github.com/verboo-kernel/verboo/plugins/plan"
+	"github.com/verboo-kernel/verboo/plugins/prompt"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+	"github.com/verboo-kernel/verboo/plugins/search"
+	"github.com/verboo-kernel/verboo/plugins/shell"
+	"github.com/verboo-kernel/verboo/plugins/skills"
+	"github.com/verboo-kernel/verboo/plugins/team"
+	"github.com/verboo-kernel/verboo/plugins/todo"
+	"github.com/verboo-kernel/verboo/plugins/verify"
+	"github.com/verboo-kernel/verboo/plugins/vibe"
+	"github.com/verboo-kernel/verboo/plugins/web"
+	"github.com/verboo-kernel/verboo/plugins/worktree"
+)
+
+// builtins is the one list of built-in plugins. Their contexts reach the system
+// prompt in this order.
+var builtins = []builtin{
+	linked(prompt.New),
+	linked(files.New),
+	linked(search.New),
+	linked(todo.New),
+	process(shell.New),
+	linked(agents.New),
+	linked(worktree.New),
+	linked(plan.New),
+	linked(vibe.New),
+	process(lsp.New),
+	linked(verify.New),
+	process(hookchain.New),
+	process(team.New),
+	process(hooks.New),
+	process(memory.New),
+	linked(skills.New),
+	linked(web.New),
+	process(flags.New),
+	process(buddy.New),
+	linked(instructions.New),
+}
+
+type builtin struct {
+	new    func() *sdk.Plugin
+	linked bool
+}
+
+// linked runs a plugin inside the kernel's process.
+func linked(plugin func() *sdk.Plugin) builtin { return builtin{plugin, true} }
+
+// process runs a plugin in a process of its own: verboo, executed again.
+func process(plugin func() *sdk.Plugin) builtin { return builtin{plugin, false} }
