@@ -25,7 +25,7 @@ const (
 	PreToolUse         Name = "PreToolUse"         // guard: may allow, ask, refuse or amend
 	PostToolUse        Name = "PostToolUse"        // guard: may amend the response or add context
 	PostToolUseFailure Name = "PostToolUseFailure" // guard: likewise
-	ToolRefused        Name = "ToolRefused"        // denied, or invalid: the tool did not run
+	ToolRefused        Name = "ToolRefused"        // denied, or invalid: the tool did not run. guard: may add context
 	Stop               Name = "Stop"               // guard: a refusal sends its reason to the model, which goes on
 	TaskCompleted      Name = "TaskCompleted"      // guard: a refusal fails a task that had succeeded; context is added to its result
 	TaskStopped        Name = "TaskStopped"        // somebody asked for the task to end

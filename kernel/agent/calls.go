@@ -122,6 +122,10 @@ func (c *call) run(ctx context.Context) error {
 	if err != nil {
 		refused := c.next(events.ToolRefused)
 		refused.Error, refused.ErrorCode, refused.ToolResponse = err.Error(), events.CodeOf(err), err.Error()
+		if verdict := c.s.Consult(ctx, refused); ctx.Err() == nil {
+			refused.ToolResponse = strings.TrimSpace(refused.ToolResponse + "\n\n" + verdict.Context)
+			c.result.End = cmp.Or(c.result.End, verdict.End)
+		}
 		c.keep(refused)
 		return err
 	}

@@ -191,10 +191,14 @@ func (a *Agent) send(ctx context.Context, r request, e *events.Event) (*events.E
 		}
 		return nil, err
 	}
+	message := cmp.Or(done.Message, &events.Message{})
+	if done.Usage.Tokens() == 0 { // a server that does not count must not look free
+		done.Usage = events.Usage{InputTokens: tokens, OutputTokens: history.Tokens(message)}
+		done.Usage.CostUSD = cmp.Or(m.Price, &events.Price{}).Cost(done.Usage)
+	}
 	reply := *e
 	reply.ID, reply.Name, reply.FirstTokenMs, reply.StopReason, reply.Usage = "", events.ModelReplied, millis(first), done.StopReason, done.Usage
-	reply.ContextTokens, reply.TokensLeft = cmp.Or(done.Usage.Tokens(), tokens), 0
-	message := cmp.Or(done.Message, &events.Message{})
+	reply.ContextTokens, reply.TokensLeft = done.Usage.Tokens(), 0
 	if r.purpose != "" {
 		recorded := reply
 		a.record(&recorded)

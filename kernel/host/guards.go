@@ -61,7 +61,7 @@ func (g guard) ask(ctx context.Context, h *Host, e *events.Event) (events.Verdic
 func failsOpen(name events.Name) bool {
 	switch name {
 	case events.SessionStart, events.SessionEnd, events.UserPromptSubmit, events.ModelRequest, events.ModelFailed,
-		events.PostToolUse, events.PostToolUseFailure, events.Stop:
+		events.PostToolUse, events.PostToolUseFailure, events.ToolRefused, events.Stop:
 		return true
 	}
 	return false
@@ -70,7 +70,7 @@ func failsOpen(name events.Name) bool {
 // happened reports whether an event is past refusing, so that every guard hears of it.
 func happened(name events.Name) bool {
 	switch name {
-	case events.SessionStart, events.SessionEnd, events.PostToolUse, events.PostToolUseFailure, events.TaskCompleted:
+	case events.SessionStart, events.SessionEnd, events.PostToolUse, events.PostToolUseFailure, events.ToolRefused, events.TaskCompleted:
 		return true
 	}
 	return false
