@@ -1,6 +1,6 @@
 export CGO_ENABLED ?= 0
 
-.PHONY: build install test test-race lint
+.PHONY: build install test test-race test-real lint
 
 build:
 	go build -o bin/ ./cmd/verboo ./cmd/verboo-tui
@@ -14,6 +14,10 @@ test:
 
 test-race:
 	CGO_ENABLED=1 go test -race -count=1 -timeout 45m ./...
+
+# Talks to llama.cpp and a small model, which it fetches once.
+test-real:
+	tests/real/run -v
 
 lint:
 	golangci-lint run --timeout 30m ./...

@@ -3,6 +3,8 @@ package main
 import (
 	"github.com/verboo-kernel/verboo/plugins/agents"
 	"github.com/verboo-kernel/verboo/plugins/buddy"
+	"github.com/verboo-kernel/verboo/plugins/budget"
+	"github.com/verboo-kernel/verboo/plugins/failover"
 	"github.com/verboo-kernel/verboo/plugins/files"
 	"github.com/verboo-kernel/verboo/plugins/flags"
 	"github.com/verboo-kernel/verboo/plugins/hookchain"
@@ -38,6 +40,8 @@ var builtins = []builtin{
 	linked(vibe.New),
 	process(lsp.New),
 	linked(verify.New),
+	linked(budget.New),
+	linked(failover.New),
 	process(hookchain.New),
 	process(team.New),
 	process(hooks.New),
