@@ -1,11 +1,10 @@
-//go:build real
-
 // Package real_test runs verboo against llama.cpp's server. The model is too
 // small to do any work: what counts is that both sides understand each other.
 package real_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +17,9 @@ import (
 const example = `{"replies": [{"calls": [{"tool": "Read", "input": {"file_path": "a.txt"}}]}, {"text": "Done."}]}`
 
 func TestLlamaServer(t *testing.T) {
+	if os.Getenv("VERBOO_TEST_GGUF") == "" {
+		t.Skip("needs a model: run make test-real")
+	}
 	url := startServer(t)
 	for _, protocol := range []string{"openai-chat", "anthropic", "openai"} {
 		world := func(t *testing.T, model string) *e2e.World {

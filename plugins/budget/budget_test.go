@@ -1,0 +1,176 @@
+package budget_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/scripted"
+)
+
+// world has a model whose input is free, and whose output costs a dollar for 1,000 tokens.
+func world(t *testing.T, settings string) *e2e.World {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Settings(`{"model": "anthropic/m", "models": {"anthropic/m": {"maxOutput": 1000, "inputPrice": 0, "outputPrice": 1000}}, ` + settings + `}`)
+	return w
+}
+
+func costing(output int, reply scripted.Reply) scripted.Reply {
+	reply.Usage = &scripted.Usage{Input: 1, Output: output}
+	return reply
+}
+
+var glob = scripted.Call("Glob", scripted.Args{"pattern": "*"})
+
+// spendAll is a model that uses all the output that it is allowed.
+func spendAll(r *scripted.Request) scripted.Reply { return costing(r.MaxTokens, glob) }
+
+func wantSpent(t *testing.T, w *e2e.World, flags ...string) {
+	t.Helper()
+	r := w.Headless("go", append(flags, "--output-format", "json")...)
+	if r.Code != 1 || !strings.Contains(r.Stdout, `"error_max_budget_usd"`) || !strings.Contains(r.Stdout, "is spent") {
+		t.Errorf("got %+v, want a spent budget", r)
+	}
+}
+
+func spent(w *e2e.World) (total events.Usage) {
+	for _, e := range w.Events(events.ModelReplied) {
+		total = total.Plus(e.Usage)
+	}
+	return total
+}
+
+func outputLimits(w *e2e.World) (limits []int) {
+	for _, r := range w.Model.Requests() {
+		limits = append(limits, r.MaxTokens)
+	}
+	return limits
+}
+
+func TestOutputIsCappedAndSpendingSurvivesAResume(t *testing.T) {
+	w := world(t, `"maxBudgetUsd": 2.5`)
+	w.Model.Handle(spendAll)
+	wantSpent(t, w)
+	wantSpent(t, w, "--continue")
+	wantSpent(t, w, "--continue", "--max-budget-usd", "3")
+	if got, want := outputLimits(w), []int{1000, 1000, 500, 500}; !slices.Equal(got, want) {
+		t.Errorf("requests allowed %v tokens, want %v", got, want)
+	}
+}
+
+func TestATokenBudgetCountsInputAndNeedsNoPrice(t *testing.T) {
+	w := world(t, "")
+	w.Model.Handle(func(*scripted.Request) scripted.Reply { return glob })
+	if r := w.Headless("go", "--model", "anthropic/unknown", "--max-budget-usd", "1"); r.Code == 0 || !strings.Contains(r.Stderr, "needs the price of anthropic/unknown") || len(w.Model.Requests()) > 0 {
+		t.Errorf("a dollar budget without a price: %+v", r)
+	}
+	wantSpent(t, w, "--model", "anthropic/unknown", "--max-budget-tokens", "20000")
+	if used := spent(w).Tokens(); used > 20000 || used < 10000 {
+		t.Errorf("used %d tokens of 20000", used)
+	}
+}
+
+func spawn(count int) scripted.Reply {
+	var calls []scripted.Reply
+	for i := range count {
+		calls = append(calls, scripted.Call("Agent", scripted.Args{"description": "work", "prompt": fmt.Sprint("part ", i)}))
+	}
+	return costing(1, scripted.Calls(calls...))
+}
+
+func TestWorkersWaitForEachOthersReservations(t *testing.T) {
+	w := world(t, `"maxBudgetUsd": 1.5`)
+	var open atomic.Int32
+	w.Model.Add(spawn(4), costing(1, scripted.Say("done")))
+	work := costing(1, scripted.Say("worked"))
+	work.Before = func(r *scripted.Request) {
+		defer open.Add(-1)
+		if open.Add(1) > 1 || r.MaxTokens != 1000 {
+			t.Errorf("%d requests are open, and this one allows %d tokens", open.Load(), r.MaxTokens)
+		}
+		for len(w.Events(events.AgentSpawned)) < 4 { // so that the others have their chance
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	w.Model.Thread("part", slices.Repeat([]scripted.Reply{work}, 4)...)
+	if r := w.Headless("go"); r.Code != 0 || len(w.Model.Requests()) != 6 {
+		t.Errorf("got %+v after %d requests", r, len(w.Model.Requests()))
+	}
+}
+
+func TestTheWholeTreeSharesABudget(t *testing.T) {
+	w := world(t, `"maxBudgetUsd": 6.5`)
+	w.Model.Handle(func(r *scripted.Request) scripted.Reply { return costing(r.MaxTokens, spawn(2)) })
+	wantSpent(t, w)
+	wantSpent(t, w, "--continue")
+	if cost := spent(w).CostUSD; cost != 6.5 || len(w.Events(events.AgentSpawned)) < 2 {
+		t.Errorf("the tree spent $%v", cost)
+	}
+}
+
+func TestAnUntrustedProjectCanOnlyLowerABudget(t *testing.T) {
+	w := world(t, `"maxBudgetUsd": 1`)
+	w.Model.Handle(spendAll)
+	for _, amount := range []string{"100", "0.5"} {
+		w.Write(".verboo/settings.json", `{"maxBudgetUsd": `+amount+`}`)
+		wantSpent(t, w)
+	}
+	if got, want := outputLimits(w), []int{1000, 500}; !slices.Equal(got, want) {
+		t.Errorf("requests allowed %v tokens, want %v", got, want)
+	}
+}
+
+func TestABadAmountIsRefused(t *testing.T) {
+	w := world(t, "")
+	for _, amount := range []string{"0", "NaN", "1,50", ""} {
+		if r := w.Headless("go", "--max-budget-usd="+amount); r.Code != 2 || !strings.Contains(r.Stderr, "above 0") {
+			t.Errorf("%q: got %+v", amount, r)
+		}
+	}
+	w.Settings("{\n" + `"maxBudgetTokens": "many"}`)
+	if r := w.Headless("go"); r.Code != 2 || !strings.Contains(r.Stderr, "settings.json:2") {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestARepeatedFailureIsNamedAndThenStopped(t *testing.T) {
+	t.Parallel()
+	for name, call := range map[string]scripted.Reply{
+		"fails":   scripted.Call("Read", scripted.Args{"file_path": "missing"}),
+		"invalid": scripted.Call("Read", scripted.Args{"path": "missing"}),
+		"refused": scripted.Call("Write", scripted.Args{"file_path": "f", "content": "x"}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := world(t, "")
+			for range 7 {
+				w.Model.Add(call, glob) // looking around changes nothing
+			}
+			w.Model.Add(call)
+			r := w.Headless("go")
+			if r.Code != 1 || !strings.Contains(r.Stderr, "failed 8 times") || w.Events(events.TaskCompleted)[0].Outcome != events.Failed {
+				t.Errorf("got %+v", r)
+			}
+			told := slices.IndexFunc(w.Model.Requests(), func(r *scripted.Request) bool { return r.Contains("This same call") })
+			if told != 5 {
+				t.Errorf("the model was told in request %d, want after its third try", told+1)
+			}
+		})
+	}
+}
+
+func TestFailingAgainAfterAChangeIsNoRepeat(t *testing.T) {
+	w := world(t, "")
+	for i := range 9 {
+		w.Model.Add(scripted.Call("Read", scripted.Args{"file_path": "missing"}), scripted.Call("Write", scripted.Args{"file_path": "f", "content": fmt.Sprint(i)}))
+	}
+	w.Model.Add(scripted.Say("done"))
+	if r := w.Headless("go", "--permission-mode", "acceptEdits"); r.Code != 0 || w.Model.Requests()[18].Contains("This same call") {
+		t.Errorf("got %+v", r)
+	}
+}
