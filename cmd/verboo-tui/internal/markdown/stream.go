@@ -192,6 +192,11 @@ func (s *Stream) flushTable() []string {
 	}
 	var rows []string
 	for _, row := range s.tables.set(s.look.Palette, min(max(12, s.look.Width-len(look.Margin)), s.tableWidth(source)), source) {
+		if strings.Trim(row, "─┼ ") == "" {
+			row = s.look.Faint.Render(row)
+		} else {
+			row = strings.ReplaceAll(row, "│", s.look.Faint.Render("│"))
+		}
 		rows = append(rows, s.look.Break(look.Margin, look.Margin, row)...)
 	}
 	return s.emit(rows)

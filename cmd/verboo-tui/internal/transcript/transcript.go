@@ -4,10 +4,8 @@ package transcript
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"charm.land/lipgloss/v2"
 
@@ -25,12 +23,15 @@ type Transcript struct {
 	Expanded bool
 	// Joined ignores deltas until the next reply, for a client that missed the first ones.
 	Joined bool
+	// Echoed skips the next prompt, which a command that is already on screen made.
+	Echoed bool
 	// Calls have begun and not ended.
 	Calls []*events.Event
-	// Queued are the user's messages that the model has not been given yet.
+	// Queued are the user's prompts that the model has not been given yet.
 	Queued []*events.Event
 
 	look     *look.Look
+	prompted *events.Event // the latest UserPromptSubmit
 	reply    *markdown.Stream
 	streamed strings.Builder
 	replying bool // rows of the reply in progress are final
@@ -45,13 +46,12 @@ func (t *Transcript) Apply(e *events.Event) []string {
 	l := t.look
 	switch e.Name {
 	case events.TaskStarted:
-		if e.TaskDescription == "" {
-			return nil
-		}
-		return t.Prompt(e.TaskDescription)
+		return t.started(e)
+	case events.UserPromptSubmit:
+		t.prompted = e
 	case events.MessageQueued:
-		if e.Source == string(events.User) {
-			t.Queued = append(t.Queued, e)
+		if t.prompted != nil && t.prompted.ID == e.Key {
+			t.Queued, t.Echoed = append(t.Queued, t.prompted), false
 		}
 	case events.MessageAdded:
 		return t.delivered(e)
@@ -69,8 +69,6 @@ func (t *Transcript) Apply(e *events.Event) []string {
 	case events.TaskCompleted:
 		t.Calls = nil
 		return append(t.endReply(""), t.completed(e)...)
-	case events.HistoryRewritten:
-		return t.Notice(l.Muted, e.Text)
 	default:
 		return t.Notice(l.Muted, e.Text)
 	}
@@ -131,12 +129,23 @@ func (t *Transcript) Prompt(text string) []string {
 	return t.Block(rows)
 }
 
+func (t *Transcript) started(e *events.Event) []string {
+	text, echoed := e.TaskDescription, t.Echoed
+	if t.prompted != nil && t.prompted.TaskID == e.TaskID {
+		text = t.prompted.Prompt // which is empty if the task only goes on
+	}
+	if t.Echoed = false; echoed {
+		return nil
+	}
+	return t.Prompt(text)
+}
+
 func (t *Transcript) delivered(e *events.Event) []string {
 	var rows []string
 	t.Queued = slices.DeleteFunc(t.Queued, func(q *events.Event) bool {
-		taken := slices.Contains(e.Delivers, q.Key)
+		taken := slices.Contains(e.Delivers, q.ID)
 		if taken {
-			rows = append(rows, t.Prompt(q.Message.Text())...)
+			rows = append(rows, t.Prompt(q.Prompt)...)
 		}
 		return taken
 	})
@@ -151,8 +160,7 @@ func (t *Transcript) modelFailed(e *events.Event) []string {
 	if e.RetryInMs == 0 { // the task's end has the error
 		return nil
 	}
-	wait := look.Elapsed(max(time.Second, time.Duration(e.RetryInMs)*time.Millisecond))
-	return t.Marked(t.look.Warn.Render("↻"), t.look.Muted, fmt.Sprintf("Trying again in %s: %s", wait, e.Error))
+	return t.Marked(t.look.Warn.Render("↻"), t.look.Muted, e.Text)
 }
 
 func (t *Transcript) completed(e *events.Event) []string {
