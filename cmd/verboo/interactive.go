@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/verboo-kernel/verboo/cmd/internal/welcome"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/kernel/bus"
@@ -24,13 +26,26 @@ func (a *app) runInteractive(ctx context.Context, o *runOptions, open events.Ope
 	if err != nil {
 		return err
 	}
+	if o.frontEnd == "" && a.lost == nil {
+		err = welcome.Welcome{Project: a.project, Manifests: a.manifests(), Program: program, TrustOnce: o.trust, Model: o.model}.Run()
+		if errors.Is(err, welcome.ErrLeft) {
+			return exit(headless.ExitCancelled)
+		} else if err != nil {
+			return err
+		}
+	}
 	k, err := a.boot(o.bootOptions)
 	if err != nil {
 		return err
 	}
-	err = runFrontEnd(ctx, program, events.FrontEndSetup{
+	setup := events.FrontEndSetup{
 		Bus: k.Grant("_screen", bus.FrontEnd), Project: a.project, Open: open, Prompt: prompt, Version: version(),
-	})
+	}
+	if o.frontEnd == "" {
+		err = keepTerminal(ctx, k, program, setup)
+	} else {
+		err = runFrontEnd(ctx, program, setup)
+	}
 	return cmp.Or(k.Close(), err)
 }
 

@@ -1,0 +1,231 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
+	"github.com/verboo-kernel/verboo/events"
+)
+
+// A command is one that the terminal runs itself.
+type command struct {
+	name, hint, description string
+	run                     func(argument string) tea.Cmd
+}
+
+func (m *Model) ownCommands() []command {
+	return []command{
+		{"help", "", "Show the commands and keys", m.help},
+		{"model", "[name]", "Change the model", m.chooseModel},
+		{"resume", "[id]", "Go back to an earlier session", m.resume},
+		{"clear", "", "Start a new session", m.clear},
+		{"cost", "", "Show the tokens and cost of this session", m.cost},
+		{"plugins", "", "Show the plugins and their state", m.showPlugins},
+		{"workers", "", "Open or stop a worker", func(string) tea.Cmd { return m.chooseWorker() }},
+		{"exit", "", "Leave", func(string) tea.Cmd { return m.quit() }},
+	}
+}
+
+// ownCommand returns nil for input that is the kernel's.
+func (m *Model) ownCommand(text string) step {
+	name, argument, _ := strings.Cut(strings.TrimSpace(text), " ")
+	if name == "/quit" {
+		name = "/exit"
+	}
+	for _, c := range m.ownCommands() {
+		if name == "/"+c.name {
+			return func() tea.Cmd { return c.run(strings.TrimSpace(argument)) }
+		}
+	}
+	return nil
+}
+
+func (m *Model) commandItems() []item {
+	var items []item
+	add := func(name, hint, description string) {
+		if !slices.ContainsFunc(items, func(it item) bool { return it.value == "/"+name }) {
+			items = append(items, item{"/" + name, strings.TrimSpace(description + "  " + hint), "/" + name})
+		}
+	}
+	for _, c := range m.ownCommands() {
+		add(c.name, c.hint, c.description)
+	}
+	for _, c := range m.offered(func(c events.Command) bool { return c.Slash }) {
+		add(c.Name, c.Hint, c.Description)
+	}
+	return items
+}
+
+// table prints rows of cells in columns, under the command that asked for them.
+// The last column wraps.
+func (m *Model) table(echo string, rows [][]string) {
+	l := m.look
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], l.Cells(cell))
+		}
+	}
+	var lines []string
+	for _, row := range rows {
+		lead := look.Margin
+		for i, cell := range row[:len(row)-1] {
+			lead += l.Pad(cell, widths[i]+2)
+		}
+		if last := row[len(row)-1]; l.Cells(lead) > l.Width-12 {
+			lines = append(lines, l.Wrap(look.Margin, look.Margin, lead[len(look.Margin):]+last)...)
+		} else {
+			lines = append(lines, l.Wrap(lead, strings.Repeat(" ", l.Cells(lead)), last)...)
+		}
+	}
+	m.print(m.transcript.Prompt(echo))
+	m.print(m.transcript.Block(lines))
+}
+
+func (m *Model) help(string) tea.Cmd {
+	var rows [][]string
+	add := func(name, meaning string) {
+		rows = append(rows, []string{m.look.Accent.Render(look.OneLine(name)), look.OneLine(meaning)})
+	}
+	for _, it := range m.commandItems() {
+		add(it.label, it.detail)
+	}
+	rows = append(rows, []string{""})
+	add("enter", "Send; during a turn, steer the next step")
+	add("ctrl+j", `New line; also shift+enter, or \ and enter`)
+	add("esc", "Stop the turn")
+	add("shift+tab", "Change the permission mode")
+	add("@", "Complete a file or an agent; an image's path attaches it")
+	add("↑ ↓ ctrl+r", "Recall or search earlier prompts")
+	add("ctrl+g", "Write in $EDITOR")
+	add("ctrl+o", "Show the whole transcript, with calls expanded")
+	add("ctrl+t", "Open or stop a worker")
+	add("ctrl+c", "Clear the draft; twice, leave")
+	for _, c := range m.offered(func(c events.Command) bool { return c.Key != "" }) {
+		add(c.Key, c.Description)
+	}
+	m.table("/help", rows)
+	return nil
+}
+
+func (m *Model) chooseModel(name string) tea.Cmd {
+	if name != "" {
+		return request(m, events.Set, events.SetRequest{Ref: m.agents.main().Ref, Model: name}, func(main events.Agent) tea.Cmd {
+			m.print(m.transcript.Notice(m.look.Muted, "The model is now "+main.Model))
+			return m.listAgents()
+		})
+	}
+	current := m.agents.main().Model
+	return await(m, func() ([]item, error) { return m.modelItems(current), nil }, func(items []item) tea.Cmd {
+		m.picker = (&picker{title: "Model for this session", placeholder: "Choose one, or type provider/id", all: items, free: true, choose: m.chooseModel}).filter()
+		return nil
+	})
+}
+
+// modelItems offers the tiers and aliases that can be used here.
+func (m *Model) modelItems(current string) []item {
+	var items []item
+	for _, name := range []string{current, "good", "fast", "opus", "sonnet", "haiku"} {
+		model, err := m.client.Model(m.ctx, name)
+		if err != nil || slices.ContainsFunc(items, func(it item) bool { return it.value == model.Name }) {
+			continue
+		}
+		if name == current {
+			name = "in use"
+		}
+		detail := fmt.Sprintf("%-6s  %6s window", name, look.Tokens(model.ContextWindow))
+		if p := model.Price; p != nil {
+			detail += fmt.Sprintf("  $%g in, $%g out", p.Input, p.Output)
+		}
+		items = append(items, item{model.Name, detail, model.Name})
+	}
+	return items
+}
+
+func (m *Model) resume(id string) tea.Cmd {
+	if m.link == nil || id == m.link.Main.SessionID {
+		return nil
+	}
+	if id != "" {
+		request := m.setup.Open
+		request.SessionID, request.Resume = id, true
+		return m.open(request)
+	}
+	current := m.link.Main.SessionID
+	return request(m, events.ListSessions, events.None{}, func(sessions []events.Session) tea.Cmd {
+		slices.SortFunc(sessions, func(a, b events.Session) int { return b.Updated.Compare(a.Updated) })
+		var items []item
+		for _, s := range sessions {
+			if s.ID != current && s.Subject != "" {
+				items = append(items, item{s.Subject, look.Ago(time.Since(s.Updated)), s.ID})
+			}
+		}
+		if len(items) == 0 {
+			m.hint = "No earlier sessions in this project"
+			return nil
+		}
+		m.picker = (&picker{title: "Resume a session", placeholder: "Type to search", all: items, choose: m.resume}).filter()
+		return nil
+	})
+}
+
+func (m *Model) clear(string) tea.Cmd {
+	request, main := m.setup.Open, m.agents.main()
+	request.SessionID, request.Resume, request.Model, request.PermissionMode = "", false, main.Model, main.PermissionMode
+	return m.open(request)
+}
+
+func (m *Model) cost(string) tea.Cmd {
+	return request(m, events.List, m.agents.main().Ref, func(all []events.Agent) tea.Cmd {
+		heading := []string{"agent", "input", "cache read", "cache write", "output", "cost"}
+		for i := range heading {
+			heading[i] = m.look.Muted.Render(heading[i])
+		}
+		rows := [][]string{heading}
+		add := func(name string, u events.Usage) {
+			rows = append(rows, []string{
+				name, look.Tokens(u.InputTokens), look.Tokens(u.CacheReadTokens), look.Tokens(u.CacheWriteTokens),
+				look.Tokens(u.OutputTokens), fmt.Sprintf("$%.4f", u.CostUSD),
+			})
+		}
+		for _, agent := range all {
+			add(workerName(agent.Scope), agent.Usage)
+		}
+		if len(all) > 1 {
+			add(m.look.Bold.Render("total"), (&agents{all: all}).usage())
+		}
+		m.table("/cost", rows)
+		return nil
+	})
+}
+
+func (m *Model) showPlugins(string) tea.Cmd {
+	return request(m, events.GetStatus, events.None{}, func(status events.Status) tea.Cmd {
+		l := m.look
+		var rows [][]string
+		for _, p := range status.Plugins {
+			state := l.Bad.Render(string(p.State))
+			switch {
+			case p.Linked:
+				state = l.Muted.Render("linked")
+			case p.State == events.PluginRunning:
+				state = l.Good.Render(string(p.State))
+			case p.State == events.PluginIdle:
+				state = l.Muted.Render(string(p.State))
+			}
+			about := look.OneLine(cmp.Or(p.Error, p.Manifest.Description))
+			if p.Restarts > 0 {
+				about += " (" + look.Count(p.Restarts, "restart") + ")"
+			}
+			rows = append(rows, []string{l.Bold.Render(look.OneLine(p.Manifest.Name)), state, about})
+		}
+		m.table("/plugins", rows)
+		return nil
+	})
+}

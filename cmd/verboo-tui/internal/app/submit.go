@@ -1,0 +1,162 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+)
+
+// enter takes the draft. It is sent when all before it has been.
+func (m *Model) enter() {
+	if text := m.editor.Text(); strings.TrimSpace(text) != "" {
+		m.history.Add(text)
+		m.unsent = append(m.unsent, text)
+		m.editor.Set("")
+	}
+}
+
+// isCommand tells "/name text" from a prompt, which may start with a path.
+func isCommand(text string) bool {
+	words := strings.Fields(text)
+	return len(words) > 0 && len(words[0]) > 1 && strings.LastIndexByte(words[0], '/') == 0
+}
+
+// send submits the oldest input that waits, unless something is in the way.
+func (m *Model) send() tea.Cmd {
+	if len(m.unsent) == 0 || m.link == nil || m.done {
+		return nil
+	}
+	text := m.unsent[0]
+	if run := m.ownCommand(text); run != nil {
+		m.unsent = m.unsent[1:]
+		return tea.Batch(run(), m.send())
+	}
+	if m.sending != "" {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(m.ctx)
+	m.unsent, m.sending, m.cancelSend = m.unsent[1:], text, cancel
+	if isCommand(text) {
+		m.print(m.transcript.Prompt(text))
+		m.transcript.Echoed = true
+	}
+	main := m.agents.main()
+	return func() tea.Msg {
+		defer cancel()
+		var result events.Submitted
+		images, err := m.images(ctx, main.Scope, text)
+		if err == nil {
+			result, err = sdk.Request(ctx, m.client, events.Submit, events.SubmitRequest{Ref: main.Ref, Text: text, Images: images})
+		}
+		return step(func() tea.Cmd { return m.submitted(text, len(images), result, err) })
+	}
+}
+
+func (m *Model) submitted(text string, images int, result events.Submitted, err error) tea.Cmd {
+	m.sending = ""
+	command := isCommand(text)
+	if result.TaskID == "" {
+		m.transcript.Echoed = false
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		m.print(m.transcript.Marked(m.look.Muted.Render("■"), m.look.Muted, "Stopped"))
+	case err != nil:
+		m.fail(err)
+		if !command {
+			m.giveBack(text)
+		}
+	case images > 0:
+		m.hint = look.Count(images, "image") + " attached"
+	}
+	m.output(result)
+	if command { // which may have changed what plugins offer
+		return tea.Batch(m.listPlugins(), m.listAgents())
+	}
+	return m.listAgents()
+}
+
+// output prints a command's text as it was laid out.
+func (m *Model) output(result events.Submitted) {
+	if result.ExitCode != 0 {
+		m.print(m.transcript.Failure(result.Output))
+		return
+	}
+	var rows []string
+	for _, line := range look.Lines(result.Output) {
+		rows = append(rows, m.look.Wrap(look.Margin, look.Margin, line)...)
+	}
+	m.print(m.transcript.Block(rows))
+}
+
+// runBound runs the command that a plugin has bound to a key.
+func (m *Model) runBound(c events.Command) tea.Cmd {
+	if m.link == nil {
+		return nil
+	}
+	return request(m, events.Submit, events.SubmitRequest{Ref: m.link.Main.Ref, Text: "/" + c.Name}, func(result events.Submitted) tea.Cmd {
+		m.output(result)
+		return m.listPlugins()
+	})
+}
+
+// images reads the pictures that a prompt names. The Read tool does it, so they
+// are checked and scaled as any other, and deny rules hold.
+func (m *Model) images(ctx context.Context, agent events.Scope, text string) ([]events.Image, error) {
+	var images []events.Image
+	for _, path := range imagePaths(text, agent.Cwd, m.setup.Project.UserHome) {
+		input, err := wire.Marshal(map[string]string{"file_path": path})
+		if err != nil {
+			return nil, err
+		}
+		result, err := m.client.Call(ctx, events.CallRequest{Ref: agent.Ref, Name: "Read", Input: input, Approved: true})
+		if err == nil && result.Error != "" {
+			err = errors.New(result.Error)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("attach %s: %w", path, err)
+		}
+		images = append(images, result.Images...)
+	}
+	return images, nil
+}
+
+// imageName matches a path in quotes, or one with its spaces escaped, as
+// terminals write a file that is dropped on them.
+var imageName = sync.OnceValue(func() *regexp.Regexp {
+	const ending = `\.(?:png|jpe?g|gif|webp)`
+	return regexp.MustCompile(`(?i)"([^"\n]+` + ending + `)"|'([^'\n]+` + ending + `)'|((?:\\.|[^\s"'(\x60])+` + ending + `)\b`)
+})
+
+func imagePaths(text, cwd, home string) []string {
+	var paths []string
+	for _, match := range imageName().FindAllStringSubmatch(text, -1) {
+		path := match[1] + match[2] + strings.ReplaceAll(strings.TrimPrefix(match[3], "@"), `\`, "")
+		if u, err := url.Parse(path); err == nil && u.Scheme == "file" {
+			path = u.Path
+		}
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			path = filepath.Join(home, rest)
+		} else if !filepath.IsAbs(path) {
+			path = filepath.Join(cwd, path)
+		}
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
