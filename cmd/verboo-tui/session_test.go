@@ -1,0 +1,111 @@
+package main_test
+
+import (
+	"bytes"
+	"image"
+	"image/png"
+	"strings"
+	"testing"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/scripted"
+)
+
+func TestTypingDuringATurnSteersTheNextStep(t *testing.T) {
+	t.Parallel()
+	w, hold := e2e.New(t), make(chan struct{})
+	first := scripted.Call("Glob", scripted.Args{"pattern": "*.none"})
+	first.Hold = hold
+	w.Model.Add(first, scripted.Say("steered"))
+	term := start(t, w)
+	term.press("go", enter)
+	w.Model.WaitRequests(1)
+	term.press("use tabs", enter)
+	term.await("queued: use tabs")
+	e2e.Eventually(t, "the message in the inbox", func() bool { return len(w.Events(events.MessageQueued)) > 0 })
+	close(hold)
+	term.await("❯ use tabs", "steered", idle)
+	if !w.Model.Requests()[1].Contains("use tabs") || strings.Count(term.text(), "use tabs") != 1 {
+		t.Errorf("the message was lost or repeated:\n%s", term.text())
+	}
+}
+
+func TestCompletionImagesAndTheOutsideEditor(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	var picture bytes.Buffer
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 4))); err != nil {
+		t.Fatal(err)
+	}
+	w.Write("shots/my café.png", picture.String())
+	w.Env["EDITOR"] = "printf 'from the editor' >>"
+	w.Model.Add(scripted.Say("seen"))
+	term := start(t, w)
+	term.press("see @caf")
+	term.await("❯ @shots/my café.png")
+	term.press(tab, ctrlG)
+	term.await("from the editor")
+	term.press(enter)
+	term.await("seen", idle)
+	const want = `see @"shots/my café.png" from the editor`
+	if got := w.Model.Requests()[0].Messages[0]; !strings.Contains(got.Text, want) || got.Images != 1 {
+		t.Errorf("the model got %q and %d images", got.Text, got.Images)
+	}
+	term.press(ctrlD)
+	if code := term.exitCode(); code != 0 || !strings.Contains(term.text(), "--resume") {
+		t.Errorf("exit code %d:\n%s", code, term.text())
+	}
+
+	term = start(t, w)
+	term.press(up)
+	term.await("┃ " + want)
+}
+
+func TestCommandsOfTheTerminal(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Model.Add(scripted.Say("first answer"), scripted.Say("second answer"), scripted.Say("third answer"))
+	term := start(t, w)
+	term.press("about apples", enter)
+	term.await("first answer", idle)
+	term.press("/cos")
+	term.await("Show the tokens and cost")
+	term.press(enter)
+	term.await("cache read")
+	term.press("/model haiku", enter, shiftTab)
+	term.await("The model is now anthropic/claude-haiku", "accept edits")
+	term.press("/clear", enter, "about pears", enter)
+	term.await("second answer", idle)
+	term.press("/resume", enter)
+	term.await("Resume a session")
+	term.press("appl", enter, "and more", enter)
+	term.await("third answer", idle)
+	requests := w.Model.Requests()
+	if r := requests[1]; r.Contains("apples") || !strings.Contains(r.Model, "haiku") {
+		t.Errorf("after /clear, %s was asked %+v", r.Model, r.Messages)
+	}
+	if r := requests[2]; !r.Contains("apples") || r.Contains("pears") || strings.Count(term.text(), "first answer") != 2 {
+		t.Errorf("after /resume, the model got %+v:\n%s", r.Messages, term.text())
+	}
+	term.press("/plugins", enter)
+	term.await("linked")
+	term.press("/help", enter)
+	term.await("ctrl+g")
+}
+
+func TestAWorkerCanBeOpenedAndStopped(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Model.Add(worker("slow"), scripted.Say("went on without it"))
+	w.Model.Thread("task-slow", scripted.Reply{Text: "never", Hold: make(chan struct{})})
+	term := start(t, w)
+	term.press("go", enter)
+	term.await("job slow", "running")
+	term.press(ctrlT, enter)
+	term.await("❯ task-slow")
+	term.press("q")
+	term.await("x stop")
+	term.press("x")
+	term.await("went on without it", "cancelled")
+}

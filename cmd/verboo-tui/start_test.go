@@ -1,0 +1,85 @@
+package main_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/proctable"
+	"github.com/verboo-kernel/verboo/internal/scripted"
+)
+
+func TestTheSessionOutlivesTheInterface(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Say("hello"), touch("made.txt"), scripted.Say("went on"))
+	term := start(t, w, "run", "first")
+	term.await("hello", idle)
+	term.press("/clear", enter, "second", enter)
+	term.await("$ touch made.txt")
+	all, err := proctable.List()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range all {
+		if verboo := term.cmd.Process.Pid; p.Parent == verboo && p.Group == verboo { // plugins have groups of their own
+			_ = syscall.Kill(p.ID, syscall.SIGKILL)
+		}
+	}
+	term.until("the question again", func() bool {
+		_, since, _ := strings.Cut(string(term.raw), "starting it again")
+		return strings.Contains(since, "Allow Bash?")
+	})
+	term.answer("y")
+	term.await("went on", idle)
+	if n := len(w.Model.Requests()); !w.Exists("made.txt") || n != 3 {
+		t.Errorf("%d requests:\n%s", n, term.text())
+	}
+}
+
+func TestTrustIsAskedForUntilGiven(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, touch("made.txt"), scripted.Say("no question"))
+	w.Write(".verboo/settings.json", `{"permissions": {"allow": ["Bash(touch *)"]}}`)
+	for _, key := range []string{"n", "y"} {
+		term := launch(t, w, 80, 24)
+		term.await("Trust this project?", "Bash(touch *)")
+		term.answer(key)
+		term.await("% context")
+		if passedOver := strings.Contains(term.text(), "is not trusted"); key == "y" && passedOver {
+			t.Errorf("after yes:\n%s", term.text())
+		}
+		term.press(ctrlD)
+		term.exitCode()
+	}
+	start(t, w, "run", "go").await("no question")
+}
+
+func TestAFirstRunLeadsToAModel(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Say("hello from my server"))
+	delete(w.Env, "ANTHROPIC_API_KEY")
+	bare := httptest.NewServer(http.NotFoundHandler())
+	defer bare.Close()
+	w.Env["OLLAMA_HOST"] = bare.URL
+
+	term := launch(t, w, 80, 24)
+	term.await("Which provider")
+	term.press("openai", enter)
+	term.await("export OPENAI_API_KEY=")
+	term.exitCode()
+
+	term = launch(t, w, 80, 24)
+	term.await("Which provider")
+	term.press("custom", enter)
+	term.await("server's address")
+	term.press(w.Model.URL+"/v1", enter)
+	term.await("Which model?")
+	term.press("coder", enter)
+	term.await("custom/coder", "% context")
+	term.press("hi", enter)
+	term.await("hello from my server")
+	e2e.Contains(t, w.Read("~/.verboo/settings.json"), `"custom/coder"`, w.Model.URL)
+}
