@@ -38,6 +38,8 @@ type Policy struct {
 	// category, for one agent type.
 	Defaults      []Default            `json:"defaults,omitempty"`
 	AgentDefaults map[string][]Default `json:"agent_defaults,omitempty"`
+	// RoleDefaults, in the policy of one agent, are its role's. They come between the two.
+	RoleDefaults []Default `json:"role_defaults,omitempty"`
 }
 
 // A Rule is written as in Claude Code, such as "Bash(go test *)".

@@ -51,7 +51,7 @@ func has(limits []events.Limits, tool string) bool {
 
 // judge asks the gate for the agent's role and for each that it stands in for.
 // The strictest answer counts.
-func (a *Agent) judge(access events.Access) events.Judgement {
+func (a *Agent) judge(mode events.PermissionMode, access events.Access) events.Judgement {
 	a.s.mu.Lock()
 	scope, own, limits := a.scope(), a.role(), a.limits()
 	a.s.mu.Unlock()
@@ -59,7 +59,7 @@ func (a *Agent) judge(access events.Access) events.Judgement {
 	var strictest events.Judgement
 	for _, role := range append([]events.Role{own}, a.spec.Within...) {
 		j := a.s.Gate.Judge(gate.Subject{
-			Cwd: scope.Cwd, Mode: scope.PermissionMode, AgentType: role.Name, Limits: limits,
+			Cwd: scope.Cwd, Mode: mode, AgentType: role.Name, Limits: limits,
 			Defaults: role.Defaults, Allow: role.Allow, Deny: slices.Concat(a.spec.Deny, role.Deny),
 		}, access)
 		if j.Decision == events.Deny {
@@ -74,7 +74,9 @@ func (a *Agent) judge(access events.Access) events.Judgement {
 
 // permit joins the guards' verdict with the gate's, and asks the user if need be.
 func (c *call) permit(ctx context.Context, verdict events.Verdict) error {
-	j := c.judge(c.access)
+	// The tool must run in the mode that it was judged in, which may confine it.
+	c.event.PermissionMode = c.Scope().PermissionMode
+	j := c.judge(c.event.PermissionMode, c.access)
 	switch {
 	case j.Decision == events.Deny:
 		return events.Errorf(events.CodeDenied, "%s", j.Reason)
@@ -124,7 +126,7 @@ func unapproved(tool string, j events.Judgement) error {
 func (a *Agent) Check(ctx context.Context, r events.CheckRequest) ([]events.Judgement, error) {
 	judgements := make([]events.Judgement, len(r.Accesses))
 	for i, access := range r.Accesses {
-		j := a.judge(access)
+		j := a.judge(a.Scope().PermissionMode, access)
 		if j.Decision == events.Ask && r.Ask {
 			input, _ := wire.Marshal(access) // strings always encode
 			if err := a.approve(ctx, j, events.Question{ToolName: access.Tool, ToolInput: input}); err != nil {
@@ -149,7 +151,7 @@ func (a *Agent) Policy(context.Context, events.Ref) (events.Policy, error) {
 	for _, text := range denied {
 		policy.Deny = append(slices.Clip(policy.Deny), events.Rule{Text: text})
 	}
-	policy.Mode = a.s.mode
+	policy.Mode, policy.RoleDefaults = a.s.mode, a.role().Defaults
 	return policy, nil
 }
 

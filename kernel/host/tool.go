@@ -54,7 +54,7 @@ func (t *Tool) Parse(input json.RawMessage) (json.RawMessage, events.Access, err
 	}
 	access := events.Access{
 		Tool: t.Name, Effect: t.Touches.Effect, Reads: text(t.Touches.Reads), Writes: text(t.Touches.Writes),
-		Runs: text(t.Touches.Runs), Reaches: text(t.Touches.Reaches), Names: text(t.Touches.Names),
+		Runs: text(t.Touches.Runs), Reaches: text(t.Touches.Reaches), Names: text(t.Touches.Names), Confines: t.Touches.Confines,
 	}
 	if t.Touches.Reads != "" && access.Reads == "" {
 		access.Reads = "."

@@ -37,7 +37,8 @@ type folder struct {
 
 // Survey returns the survey for an agent of a type that works in cwd.
 func (j *Judge) Survey(cwd, agentType string) *Survey {
-	return &Survey{h: hearing{Judge: j, place: j.locate(cwd), denies: j.deny, defaults: j.defaultsFor(Subject{AgentType: agentType})}}
+	defaults := j.defaultsFor(Subject{AgentType: agentType, Defaults: j.policy.RoleDefaults})
+	return &Survey{h: hearing{Judge: j, place: j.locate(cwd), denies: j.deny, defaults: defaults}}
 }
 
 // Top returns the top of the agent's work tree.
