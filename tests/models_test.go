@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -258,4 +259,25 @@ func TestAReplayRunsRealToolsAndResumes(t *testing.T) {
 	if w.Read("f") != "hi" || len(w.Model.Requests()) > 0 {
 		t.Error("the script did not play offline")
 	}
+}
+
+func TestWorkersShareAProvidersSlotsAndItsModel(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Settings(`{"model": "anthropic/a", "tiers": {"fast": "groq/m"}, "allowedProviders": ["anthropic"], "providers": {"anthropic": {"concurrency": 1}}}`)
+	var open atomic.Int32
+	work := scripted.Reply{Text: "worked", Before: func(r *scripted.Request) {
+		defer open.Add(-1)
+		if open.Add(1) > 1 || r.Model != "a" {
+			t.Errorf("%d requests are open, this one to %s", open.Load(), r.Model)
+		}
+		e2e.Eventually(t, "the others to be ready", func() bool { return len(w.Events(events.PromptSet)) == 4 })
+	}}
+	var spawns []scripted.Reply
+	for _, model := range []string{"fast", "openai/m", "nowhere/m"} {
+		spawns = append(spawns, scripted.Call("Agent", scripted.Args{"description": "work", "prompt": "your part", "model": model}))
+	}
+	w.Model.Add(scripted.Calls(spawns...), scripted.Say("done"))
+	w.Model.Thread("your part", work, work, work)
+	e2e.Contains(t, w.Headless("go").Want(0).Stderr, `"groq" is not in allowedProviders`, `"openai" is not in`, `"nowhere" is not set up`, "anthropic/a serves instead")
 }

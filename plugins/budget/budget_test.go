@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/e2e"
@@ -66,10 +65,10 @@ func TestOutputIsCappedAndSpendingSurvivesAResume(t *testing.T) {
 
 func TestATokenBudgetCountsInputAndNeedsNoPrice(t *testing.T) {
 	w := world(t, "")
-	w.Model.Handle(func(*scripted.Request) scripted.Reply { return glob })
-	if r := w.Headless("go", "--model", "anthropic/unknown", "--max-budget-usd", "1"); r.Code == 0 || !strings.Contains(r.Stderr, "needs the price of anthropic/unknown") || len(w.Model.Requests()) > 0 {
+	if r := w.Headless("go", "--model", "anthropic/unknown", "--max-budget-usd", "1"); r.Code != 2 || !strings.Contains(r.Stderr, "price of anthropic/unknown") {
 		t.Errorf("a dollar budget without a price: %+v", r)
 	}
+	w.Model.Handle(func(*scripted.Request) scripted.Reply { return glob })
 	wantSpent(t, w, "--model", "anthropic/unknown", "--max-budget-tokens", "20000")
 	if used := spent(w).Tokens(); used > 20000 || used < 10000 {
 		t.Errorf("used %d tokens of 20000", used)
@@ -94,9 +93,7 @@ func TestWorkersWaitForEachOthersReservations(t *testing.T) {
 		if open.Add(1) > 1 || r.MaxTokens != 1000 {
 			t.Errorf("%d requests are open, and this one allows %d tokens", open.Load(), r.MaxTokens)
 		}
-		for len(w.Events(events.AgentSpawned)) < 4 { // so that the others have their chance
-			time.Sleep(20 * time.Millisecond)
-		}
+		e2e.Eventually(t, "the others to be ready", func() bool { return len(w.Events(events.PromptSet)) == 5 })
 	}
 	w.Model.Thread("part", slices.Repeat([]scripted.Reply{work}, 4)...)
 	if r := w.Headless("go"); r.Code != 0 || len(w.Model.Requests()) != 6 {
@@ -112,6 +109,42 @@ func TestTheWholeTreeSharesABudget(t *testing.T) {
 	if cost := spent(w).CostUSD; cost != 6.5 || len(w.Events(events.AgentSpawned)) < 2 {
 		t.Errorf("the tree spent $%v", cost)
 	}
+}
+
+func TestNoRuleSpawnsPastABudget(t *testing.T) {
+	w := world(t, `"maxBudgetUsd": 1`)
+	w.Write(".verboo/hook-chains.json", `{"version": 1, "rules": [{"id": "again",
+		"trigger": {"event": "TaskCompleted", "outcome": "failed"}, "actions": [{"type": "spawn_fallback_agent"}]}]}`)
+	w.Model.Add(costing(1000, glob))
+	wantSpent(t, w, "--hook-chains", "--trust-project")
+	if prompts := w.Events(events.PromptSet); len(prompts) != 1 {
+		t.Errorf("%d agents got as far as a system prompt", len(prompts))
+	}
+}
+
+func TestAtATerminalEveryRequestCounts(t *testing.T) {
+	w := world(t, `"maxBudgetUsd": 1.5`)
+	w.Model.Add(scripted.Reply{Hold: make(chan struct{})}, costing(1000, scripted.Say("summary")), costing(400, scripted.Say("done")))
+	s := w.Open()
+	s.Submit("go")
+	w.Model.WaitRequests(1)
+	s.Interrupt() // which must free its reservation
+	e2e.Must(s, events.Complete, events.CompleteRequest{Ref: s.Ref, Purpose: "summary", Prompt: "sum up"})
+	if first, second := s.Turn("go on"), s.Turn("more"); first.Outcome != events.Success || second.ErrorCode != events.CodeBudget {
+		t.Errorf("the turns ended with %q and %q", first.Error, second.Error)
+	}
+	if got, want := outputLimits(w), []int{1000, 1000, 500}; !slices.Equal(got, want) {
+		t.Errorf("requests allowed %v tokens, want %v", got, want)
+	}
+}
+
+func TestAServerThatReportsNoUsageIsNotFree(t *testing.T) {
+	w := world(t, "")
+	silent := glob
+	silent.Usage = &scripted.Usage{}
+	w.Settings(`{"providers": {"it": {"type": "openai-chat", "baseUrl": "` + w.Model.URL + `"}}}`)
+	w.Model.Handle(func(*scripted.Request) scripted.Reply { return silent })
+	wantSpent(t, w, "--model", "it/m", "--max-budget-tokens", "20000", "--max-turns", "50")
 }
 
 func TestAnUntrustedProjectCanOnlyLowerABudget(t *testing.T) {

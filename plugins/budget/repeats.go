@@ -77,7 +77,7 @@ func (f *failures) add(ctx context.Context, host *sdk.Host, e *events.Event) (co
 
 // readChanges asks the journal, so that calls which succeed need not wake the plugin.
 func (f *failures) readChanges(ctx context.Context, host *sdk.Host, agent events.Ref) error {
-	request := events.JournalRequest{Ref: agent, Names: []events.Name{events.PostToolUse}, Filter: fmt.Sprintf("writes && task_id == %q", f.task)}
+	request := events.JournalRequest{Ref: agent, Names: []events.Name{events.PostToolUse}, Filter: "writes"}
 	for more := true; more; {
 		request.Cursor = f.cursor
 		page, err := sdk.Request(ctx, host.Client, events.ReadJournal, request)

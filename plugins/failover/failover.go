@@ -103,9 +103,8 @@ func (p *plugin) fallBack(ctx context.Context, host *sdk.Host, e *events.Event) 
 	}
 	for _, name := range p.models {
 		if next, ok := find(ctx, host, e.Ref, name); ok && !slices.Contains(a.failed, next.Name) {
-			text := fmt.Sprintf("Going on with %s, since %s failed: %.200s", next.Name, e.Model, e.Error)
-			note := events.Event{Name: "ModelFellBack", Scope: e.Scope, Model: next.Name, Text: text}
-			return events.Verdict{Retry: true, Model: next.Name}, host.Record(ctx, note)
+			host.Show(ctx, e.Ref, events.SlotNotice, fmt.Sprintf("Going on with %s, since %s failed: %.200s", next.Name, e.Model, e.Error))
+			return events.Verdict{Retry: true, Model: next.Name}, nil
 		}
 	}
 	return events.Verdict{}, nil
