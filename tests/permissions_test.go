@@ -9,18 +9,10 @@ import (
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
-func shellCalls(commands ...string) scripted.Reply {
-	var calls []scripted.Reply
-	for _, command := range commands {
-		calls = append(calls, scripted.Call("Bash", scripted.Args{"command": command}))
-	}
-	return scripted.Calls(calls...)
-}
-
 func TestEveryPartOfACommandIsJudged(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"default", "bypassPermissions"} {
-		w := e2e.New(t, shellCalls("echo a && echo b", "echo a && touch m", "echo a; touch m", "echo a | touch m", "echo a\ntouch m", "echo $(touch m)"),
+		w := e2e.New(t, scripted.Shell("echo a && echo b", "echo a && touch m", "echo a; touch m", "echo a | touch m", "echo a\ntouch m", "echo $(touch m)"),
 			scripted.Say("Done."))
 
 		w.Headless("go", "--permission-mode", mode, "--allowedTools", "Bash(echo *)", "--disallowedTools", "Bash(touch *)")
@@ -37,7 +29,7 @@ func TestEveryPartOfACommandIsJudged(t *testing.T) {
 
 func TestAHeadlessRefusalNamesTheFlagThatLiftsIt(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, shellCalls("touch m"), scripted.Say("I may not."), shellCalls("touch m"), scripted.Say("Done."))
+	w := e2e.New(t, scripted.Shell("touch m"), scripted.Say("I may not."), scripted.Shell("touch m"), scripted.Say("Done."))
 
 	e2e.Contains(t, w.Headless("go").Want(3).Stderr, "--allowedTools 'Bash(touch m)'")
 	if w.Exists("m") {
@@ -50,7 +42,7 @@ func TestAHeadlessRefusalNamesTheFlagThatLiftsIt(t *testing.T) {
 func TestAHeadlessWorkersRefusalIsListed(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Call("Agent", scripted.Args{"prompt": "the errand"}), scripted.Say("It could not."))
-	w.Model.Thread("the errand", shellCalls("touch m"), scripted.Say("I may not."))
+	w.Model.Thread("the errand", scripted.Shell("touch m"), scripted.Say("I may not."))
 
 	_, denials, _ := strings.Cut(w.Headless("go", "--output-format", "json").Want(3).Stdout, `"permission_denials"`)
 
@@ -60,7 +52,7 @@ func TestAHeadlessWorkersRefusalIsListed(t *testing.T) {
 func TestAnsweringOnceNoAndAlways(t *testing.T) {
 	t.Parallel()
 	const command = "echo x | tee -a count"
-	w := e2e.New(t, shellCalls(command, command, command, command), scripted.Say("Done."), shellCalls(command), scripted.Say("Done."))
+	w := e2e.New(t, scripted.Shell(command, command, command, command), scripted.Say("Done."), scripted.Shell(command), scripted.Say("Done."))
 	s := w.Open()
 
 	s.Submit("go")
@@ -83,7 +75,7 @@ func TestSimultaneousQuestionsNameTheirAskers(t *testing.T) {
 	var spawns []scripted.Reply
 	for _, name := range []string{"red", "green", "blue"} {
 		spawns = append(spawns, scripted.Call("Agent", scripted.Args{"prompt": "paint it " + name, "description": name}))
-		w.Model.Thread("paint it "+name, shellCalls("touch "+name), scripted.Say("Painted."))
+		w.Model.Thread("paint it "+name, scripted.Shell("touch "+name), scripted.Say("Painted."))
 	}
 	w.Model.Add(scripted.Calls(spawns...), scripted.Say("Done."))
 	s := w.Open()
@@ -103,7 +95,7 @@ func TestSimultaneousQuestionsNameTheirAskers(t *testing.T) {
 func TestSecretsAndSettingsAskUnderAcceptEdits(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Calls(
-		scripted.Call("Read", scripted.Args{"file_path": ".env"}), shellCalls("cat .env"),
+		scripted.Call("Read", scripted.Args{"file_path": ".env"}), scripted.Shell("cat .env"),
 		scripted.Call("Grep", scripted.Args{"pattern": "WORD", "output_mode": "content"}),
 		scripted.Call("Write", scripted.Args{"file_path": ".git/hooks/pre-commit", "content": "x"}),
 		scripted.Call("Write", scripted.Args{"file_path": ".verboo/settings.json", "content": "{}"}),
@@ -125,7 +117,7 @@ func TestPlanModeBeatsAllowRules(t *testing.T) {
 		if len(r.Results()) > 0 {
 			return scripted.Say("Done.")
 		}
-		return scripted.Calls(shellCalls("cat f", "echo x > f", "sed -i s/old/new/ f"), scripted.Call("Write", scripted.Args{"file_path": "g", "content": "x"}))
+		return scripted.Calls(scripted.Shell("cat f", "echo x > f", "sed -i s/old/new/ f"), scripted.Call("Write", scripted.Args{"file_path": "g", "content": "x"}))
 	})
 	w.Write("f", "old")
 
@@ -138,8 +130,8 @@ func TestPlanModeBeatsAllowRules(t *testing.T) {
 
 func TestAnAgentsDefaultsNeverLiftTheUsersRules(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Call("Agent", scripted.Args{"prompt": "the errand", "subagent_type": "builder"}), shellCalls("touch main"), scripted.Say("Done."))
-	w.Model.Thread("the errand", shellCalls("touch worker", "mkdir denied"), scripted.Say("Built."))
+	w := e2e.New(t, scripted.Call("Agent", scripted.Args{"prompt": "the errand", "subagent_type": "builder"}), scripted.Shell("touch main"), scripted.Say("Done."))
+	w.Model.Thread("the errand", scripted.Shell("touch worker", "mkdir denied"), scripted.Say("Built."))
 	w.Write("~/.agents/agents/builder.md", "---\nname: builder\ndescription: Builds\nmode: subagent\npermission:\n  bash: allow\n---\nBuild.\n")
 	w.Write("aru.json", `{"permission": {"bash": {"touch *": "deny"}}}`)
 	w.Write("~/.claude/settings.json", `{"permissions": {"deny": ["Bash(mkdir:*)"]}}`)

@@ -66,6 +66,14 @@ func Calls(replies ...Reply) Reply {
 	return all
 }
 
+// Shell replies with a call of Bash for each command.
+func Shell(commands ...string) (all Reply) {
+	for _, command := range commands {
+		all = Calls(all, Call("Bash", Args{"command": command}))
+	}
+	return all
+}
+
 // Fail replies with an HTTP error.
 func Fail(status int, body string) Reply { return Reply{Status: status, Body: body} }
 

@@ -35,7 +35,7 @@ func TestTheSandboxRunsAnyCommandWithinBounds(t *testing.T) {
 	t.Parallel()
 	w := newSandboxWorld(t, scripted.Calls(
 		scripted.Call("Write", scripted.Args{"file_path": "new", "content": "x"}),
-		bash("git add new && git commit -qm inside", "touch ~/outside", "cat $(echo secrets)/word", "env", "echo {} > .mcp.json", "git config a.b c"),
+		scripted.Shell("git add new && git commit -qm inside", "touch ~/outside", "cat $(echo secrets)/word", "env", "echo {} > .mcp.json", "git config a.b c"),
 	), done)
 	w.Write("secrets/word", "swordfish")
 	w.Env["AWS_SECRET_ACCESS_KEY"] = "swordfish"
@@ -57,9 +57,9 @@ func TestWorkersBackgroundCommandsAndVerifyAreConfined(t *testing.T) {
 	t.Parallel()
 	w := newSandboxWorld(t)
 	try := func(name string) string { return fmt.Sprintf("touch ~/%s; touch %[1]s", name) }
-	w.Model.Add(background(try("background")), bash("until test -e background; do sleep 0.01; done"),
+	w.Model.Add(background(try("background")), scripted.Shell("until test -e background; do sleep 0.01; done"),
 		scripted.Call("Agent", scripted.Args{"prompt": "the errand", "isolation": "worktree"}), done)
-	w.Model.Thread("the errand", bash(try("worker")+"; git add worker && git commit -qm 'by the worker'"), done)
+	w.Model.Thread("the errand", scripted.Shell(try("worker")+"; git add worker && git commit -qm 'by the worker'"), done)
 	w.Commit()
 
 	w.Headless("go", sandboxed, "--verify", try("verify")).Want(0)
@@ -72,7 +72,7 @@ func TestWorkersBackgroundCommandsAndVerifyAreConfined(t *testing.T) {
 
 func TestTheSandboxClosesWhatAnAgentsFileDenies(t *testing.T) {
 	t.Parallel()
-	w := newSandboxWorld(t, bash("cat $(echo a).txt"), done)
+	w := newSandboxWorld(t, scripted.Shell("cat $(echo a).txt"), done)
 	w.Write("~/.agents/agents/blind.md", "---\nname: blind\ndescription: Reads no text\npermission:\n  read:\n    \"*.txt\": deny\n---\nWork.\n")
 	w.Write("a.txt", "swordfish")
 
@@ -85,7 +85,7 @@ func TestOnlyATrustedSettingOpensAPort(t *testing.T) {
 	t.Parallel()
 	w := newSandboxWorld(t)
 	port := w.Model.URL[strings.LastIndex(w.Model.URL, ":")+1:]
-	reach := bash("exec 3<> /dev/tcp/127.0.0.1/" + port + `; printf 'GET / HTTP/1.0\r\n\r\n' >&3; cat <&3`)
+	reach := scripted.Shell("exec 3<> /dev/tcp/127.0.0.1/" + port + `; printf 'GET / HTTP/1.0\r\n\r\n' >&3; cat <&3`)
 	w.Model.Add(reach, done, reach, done)
 	w.Write(".verboo/settings.json", `{"sandbox": {"ports": [`+port+`]}}`)
 
@@ -97,7 +97,7 @@ func TestOnlyATrustedSettingOpensAPort(t *testing.T) {
 
 func TestConfinedProcessesEndWithVerboo(t *testing.T) {
 	t.Parallel()
-	w := newSandboxWorld(t, bash("setsid flock lock sh -c 'touch held; sleep 300' > /dev/null 2>&1 &"), done)
+	w := newSandboxWorld(t, scripted.Shell("setsid flock lock sh -c 'touch held; sleep 300' > /dev/null 2>&1 &"), done)
 	e2e.Need(t, "flock")
 	s := w.Open(sandboxed)
 	s.Turn("go")

@@ -17,14 +17,6 @@ import (
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
-func bash(commands ...string) scripted.Reply {
-	var calls []scripted.Reply
-	for _, command := range commands {
-		calls = append(calls, scripted.Call("Bash", scripted.Args{"command": command}))
-	}
-	return scripted.Calls(calls...)
-}
-
 func background(command string) scripted.Reply {
 	return scripted.Call("Bash", scripted.Args{"command": command, "run_in_background": true})
 }
@@ -64,7 +56,7 @@ func pidIn(w *e2e.World, file string) int {
 
 func TestFailuresSayWhy(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Calls(bash("echo oops >&2; exit 7", "env"), scripted.Call("Bash", scripted.Args{"command": "sleep 300", "timeout": 50})), done)
+	w := e2e.New(t, scripted.Calls(scripted.Shell("echo oops >&2; exit 7", "env"), scripted.Call("Bash", scripted.Args{"command": "sleep 300", "timeout": 50})), done)
 
 	w.Headless("go", e2e.Bypass).Want(0)
 
@@ -79,7 +71,7 @@ func TestFailuresSayWhy(t *testing.T) {
 
 func TestAChildThatHoldsThePipeDoesNotHoldTheCall(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, bash("sleep 300 & echo $! > quiet; echo done", "while echo tick; do sleep 0.01; done & echo $! > loud; echo done"), done)
+	w := e2e.New(t, scripted.Shell("sleep 300 & echo $! > quiet; echo done", "while echo tick; do sleep 0.01; done & echo $! > loud; echo done"), done)
 
 	w.Headless("go", e2e.Bypass).Want(0)
 
@@ -92,7 +84,7 @@ func TestAChildThatHoldsThePipeDoesNotHoldTheCall(t *testing.T) {
 
 func TestCommandsTakeNoKeysFromTheTerminal(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, bash(`read x; echo "got [$x]"`, "cat /dev/tty", "git commit --allow-empty"), done)
+	w := e2e.New(t, scripted.Shell(`read x; echo "got [$x]"`, "cat /dev/tty", "git commit --allow-empty"), done)
 	w.Env["EDITOR"] = "sleep 300; :"
 	keyboard, terminal, err := pty.Open()
 	if err != nil {
@@ -121,7 +113,7 @@ func TestHugeOutputIsBounded(t *testing.T) {
 	w.Model.SetWindow(60_000)
 	script(w, func(id string) []scripted.Reply {
 		return []scripted.Reply{
-			bash("echo first; seq 100000; yes 'a line of output' | head -c 200000000; echo last",
+			scripted.Shell("echo first; seq 100000; yes 'a line of output' | head -c 200000000; echo last",
 				`head -c 50000000 /dev/zero | tr '\0' x`, "head -c 1000000 /dev/urandom", "grep VmHWM /proc/$PPID/status"),
 			scripted.Call("BashOutput", scripted.Args{"bash_id": id, "filter": "^77777$"}), done,
 		}
@@ -149,7 +141,7 @@ func TestABackgroundCommandIsReadAndStopped(t *testing.T) {
 	w := e2e.New(t)
 	script(w, func(id string) []scripted.Reply {
 		return []scripted.Reply{
-			scripted.Calls(background("echo up; sleep 300 & echo $! > pid; wait"), bash("until test -s pid; do sleep 0.01; done")),
+			scripted.Calls(background("echo up; sleep 300 & echo $! > pid; wait"), scripted.Shell("until test -s pid; do sleep 0.01; done")),
 			scripted.Call("BashOutput", scripted.Args{"bash_id": id}), scripted.Call("KillShell", scripted.Args{"shell_id": id}), done,
 		}
 	})
