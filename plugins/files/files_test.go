@@ -236,3 +236,26 @@ func TestAChangeDuringTheQuestionIsKept(t *testing.T) {
 		t.Errorf("the files hold %q", got)
 	}
 }
+
+func TestARewritePutsRecentFilesBackAsTheyAreNow(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Calls(read("sub/kept"), read("gone")), scripted.Say("done"), read("sub/kept"), scripted.Say("done"))
+	for name, content := range map[string]string{"sub/kept": "before", "gone": "x", "sub/AGENTS.md": "nested rules"} {
+		w.Write(name, content)
+	}
+	s := w.Open()
+	s.Turn("go")
+	w.Write("sub/kept", "afterwards")
+	must(t, os.Remove(w.Path("gone")))
+	view := e2e.Must(s, events.GetHistory, events.HistoryRequest{Ref: s.Ref})
+	summary := events.Rewrite{To: view.Total, With: []*events.Message{events.UserText("a summary")}}
+	e2e.Must(s, events.RewriteHistory, events.RewriteRequest{Ref: s.Ref, Version: view.Version, Rewrite: summary, Refresh: true})
+	s.Turn("go on")
+	requests := w.Model.Requests()
+	if r := requests[2]; r.Count("1\tafterwards") != 1 || r.Count("1\tbefore")+r.Count("/gone") > 0 {
+		t.Errorf("the recap is %q", r.LastUser())
+	}
+	if count := requests[3].Count("nested rules"); count != 1 {
+		t.Errorf("the folder's instructions are there %d times", count)
+	}
+}

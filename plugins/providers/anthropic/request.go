@@ -40,7 +40,7 @@ func (p protocol) Post(ctx context.Context, body driver.Body) (res *http.Respons
 }
 
 func (p protocol) Head(prompt events.Prompt) ([]byte, error) {
-	params := sdk.MessageNewParams{Model: sdk.Model(p.ID), MaxTokens: int64(prompt.MaxOutput)}
+	params := sdk.MessageNewParams{Model: p.ID, MaxTokens: int64(prompt.MaxOutput)}
 	if text := driver.SystemText(prompt.System); text != "" {
 		params.System = []sdk.TextBlockParam{{Text: text, CacheControl: sdk.NewCacheControlEphemeralParam()}}
 	}
