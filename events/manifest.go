@@ -31,6 +31,12 @@ type Manifest struct {
 	Notices []string `json:"notices,omitempty"`
 	// Eager starts the plugin with the kernel, instead of on first use.
 	Eager bool `json:"eager,omitempty"`
+	// Configures says that a drop-in's offers depend on its Setup. Without it, one
+	// manifest is kept for all projects and settings.
+	Configures bool `json:"configures,omitempty"`
+	// Depends lists files, absolute or relative to a drop-in's own, whose change
+	// makes its kept manifest stale.
+	Depends []string `json:"depends,omitempty"`
 }
 
 // A Tool is something that the model can call.
@@ -127,7 +133,8 @@ type Metric struct {
 	Labels []string `json:"labels,omitempty"`
 }
 
-// A SettingKey claims a top-level key of the settings.
+// A SettingKey claims a top-level key of the settings. With the key "*", unknown
+// keys are passed over.
 type SettingKey struct {
 	Key string `json:"key"`
 	// NeedsTrust passes over an untrusted project's value.
@@ -167,9 +174,21 @@ type Setup struct {
 	// Secrets are the variables that plugins.<name>.secrets lists.
 	Secrets map[string]string `json:"secrets,omitempty"`
 	// Subcommand is set when verboo runs only that, and no session.
-	Subcommand string      `json:"subcommand,omitempty"`
-	Bus        Credentials `json:"bus,omitzero"`
+	Subcommand string `json:"subcommand,omitempty"`
+	// Probe is set when a drop-in is started only for its manifest, on a bus with
+	// no kernel. It should connect and subscribe, but begin no work.
+	Probe Probe       `json:"probe,omitempty"`
+	Bus   Credentials `json:"bus,omitzero"`
 }
+
+// A Probe says what verboo wants to learn of a drop-in.
+type Probe string
+
+// Probes.
+const (
+	ProbeDeclare   Probe = "declare"   // its flags, keys and subcommands; the Setup has no flags or keys yet
+	ProbeConfigure Probe = "configure" // its offers under this Setup, if it Configures
+)
 
 // OwnSettings is the key of a plugin's own section in Setup.Settings.
 const OwnSettings = "settings"

@@ -107,6 +107,17 @@ func (b *Bus) Heard(subject string) bool {
 	return b.server.GlobalAccount().SubscriptionInterest(subject)
 }
 
+// Sent counts the messages that a client has published on its open connections,
+// whether or not it was allowed to.
+func (b *Bus) Sent(name string) (messages int64) {
+	if report, err := b.server.Connz(&server.ConnzOptions{User: name}); err == nil {
+		for _, c := range report.Conns {
+			messages += c.InMsgs
+		}
+	}
+	return messages
+}
+
 // SlowConsumers counts the clients that were cut off for falling behind.
 func (b *Bus) SlowConsumers() int64 { return b.server.NumSlowConsumers() }
 

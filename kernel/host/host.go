@@ -28,6 +28,10 @@ type Source struct {
 	// Link serves the plugin in this process. Without it, Command is launched.
 	Link    func(*nats.Conn, events.Setup) (stop func(), err error)
 	Command []string
+	// Foreign plugins are ended if they flood the bus.
+	Foreign bool
+	// Verify, if set, must agree to each launch.
+	Verify func() error
 }
 
 // Options are what a Host needs from its kernel.
@@ -54,6 +58,7 @@ type Host struct {
 	background sync.WaitGroup
 	warden     warden
 	offers     atomic.Pointer[Offers]
+	alone      bool // it owns its bus, and gives a plugin one chance
 
 	mu      sync.Mutex
 	plugins []*plugin
@@ -86,14 +91,14 @@ func (h *Host) Add(sources ...Source) {
 	}
 }
 
-// Remove stops a plugin and withdraws its offers.
+// Remove withdraws a plugin's offers, and waits for it to stop.
 func (h *Host) Remove(name string) {
 	if p := h.find(name); p != nil {
 		h.mu.Lock()
 		h.plugins = slices.DeleteFunc(slices.Clone(h.plugins), func(q *plugin) bool { return q == p })
 		h.mu.Unlock()
 		h.index()
-		p.cancel()
+		p.close() // or it could take a call that is meant for its successor
 	}
 }
 
@@ -151,6 +156,10 @@ func (h *Host) Close() {
 	h.cancel()
 	h.background.Wait()
 	h.warden.close()
+	if h.alone {
+		h.Conn.Close()
+		h.Bus.Close()
+	}
 }
 
 func (h *Host) all() []*plugin {
@@ -192,6 +201,7 @@ func call[Request, Result any](ctx context.Context, p *plugin, limit time.Durati
 	defer cancel(nil)
 	defer context.AfterFunc(running.alive, func() { cancel(wire.ErrGone) })()
 	defer running.watch()()
+	p.calls.Add(1)
 	if limit > 0 {
 		defer time.AfterFunc(limit, func() {
 			cancel(events.Errorf(events.CodeTimeout, "timeout: plugin %s did not answer within %v", p.name, limit))

@@ -2,11 +2,9 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -31,6 +29,11 @@ const (
 
 // launch starts the plugin's process, and returns once it serves on the bus.
 func (p *plugin) launch(setup events.Setup) (*instance, error) {
+	if verify := p.source.Verify; verify != nil {
+		if err := verify(); err != nil {
+			return nil, err
+		}
+	}
 	running := &instance{}
 	running.alive, running.end = context.WithCancelCause(context.Background())
 	child := &process{command: p.source.Command, warden: &p.host.warden, log: p.host.logOf(p.name), exited: running.end}
@@ -66,7 +69,12 @@ func (p *plugin) launch(setup events.Setup) (*instance, error) {
 	if !keep() || err != nil {
 		child.kill()
 		running.stop()
-		return nil, child.log.explain(errors.Join(err, ctx.Err()))
+		if ctx.Err() != nil {
+			err = fmt.Errorf("no answer within %v: %w", startTimeout, ctx.Err())
+		} else {
+			err = child.explainGreeting(err)
+		}
+		return nil, child.log.explain(err)
 	}
 	running.pid = child.pid()
 	running.watch = func() func() { return watch(conn, running) }
@@ -76,8 +84,7 @@ func (p *plugin) launch(setup events.Setup) (*instance, error) {
 func (p *plugin) greet(ctx context.Context, client *goplugin.Client, setup events.Setup) (*grpc.ClientConn, error) {
 	protocol, err := client.Client()
 	if err != nil {
-		first, _, _ := strings.Cut(err.Error(), "\n") // the rest is go-plugin's guesswork
-		return nil, errors.New(first)
+		return nil, greetingError{err}
 	}
 	dispensed, err := protocol.Dispense(handshake.Name)
 	if err != nil {

@@ -32,6 +32,8 @@ type plugin struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	queue    queue
+	calls    atomic.Int64 // since it was last metered
+	runs     sync.WaitGroup
 
 	mu       sync.Mutex
 	running  *instance
@@ -70,7 +72,8 @@ func (p *plugin) instance(ctx context.Context) (*instance, error) {
 			starting = make(chan struct{})
 			p.starting = starting
 			pause := p.backOff()
-			p.host.background.Go(func() { p.start(pause) })
+			p.runs.Add(1)
+			p.host.background.Go(func() { defer p.runs.Done(); p.start(pause) })
 		}
 		p.mu.Unlock()
 		switch {
@@ -90,12 +93,21 @@ func (p *plugin) instance(ctx context.Context) (*instance, error) {
 	}
 }
 
+func (p *plugin) close() {
+	p.mu.Lock()
+	p.cancel()
+	p.mu.Unlock()
+	p.runs.Wait()
+}
+
 func (p *plugin) unavailable() error {
 	switch {
+	case p.host.alone && p.err != nil:
+		return p.err
 	case p.ctx.Err() != nil:
 		return events.Errorf(events.CodeUnavailable, "plugin %s was stopped", p.name)
 	case p.crashes >= crashLimit && time.Since(p.crashed) < restPeriod:
-		return events.Errorf(events.CodeUnavailable, "plugin %s is off after failing %d times in a row: %v", p.name, p.crashes, p.err)
+		return events.Errorf(events.CodeUnavailable, "plugin %s is off, since it keeps failing: %v", p.name, p.err)
 	}
 	return nil
 }
@@ -136,6 +148,9 @@ func (p *plugin) start(pause time.Duration) {
 	close(starting)
 	if err == nil {
 		p.host.Changed(p.status())
+		if p.source.Foreign && !p.host.alone {
+			p.host.background.Go(func() { p.meter(running) })
+		}
 	}
 
 	select {
@@ -158,7 +173,10 @@ func (p *plugin) ended(running *instance) {
 		p.crashes = 0
 	}
 	p.running, p.crashed, p.err = nil, time.Now(), context.Cause(running.alive)
-	p.crashes++
+	// Trying these again would only cost as much again.
+	if p.crashes++; errors.Is(p.err, errFlood) || p.source.Foreign && errors.Is(p.err, context.DeadlineExceeded) {
+		p.crashes = crashLimit
+	}
 	p.mu.Unlock()
 	if p.ctx.Err() == nil {
 		p.host.Changed(p.status())

@@ -26,10 +26,11 @@ type process struct {
 
 	stdout, stderr *os.File
 
-	mu     sync.Mutex
-	cmd    *exec.Cmd
-	killed bool
-	done   chan struct{}
+	mu        sync.Mutex
+	cmd       *exec.Cmd
+	killed    bool
+	done      chan struct{}
+	firstLine string
 }
 
 func (p *process) Start(context.Context) error {
@@ -101,7 +102,7 @@ func (p *process) Wait(context.Context) error {
 }
 
 func (p *process) Kill(context.Context) error { p.kill(); return nil }
-func (p *process) Stdout() io.ReadCloser      { return p.untilExit(p.stdout) }
+func (p *process) Stdout() io.ReadCloser      { return p.greeting(p.untilExit(p.stdout)) }
 func (p *process) Stderr() io.ReadCloser      { return p.untilExit(p.stderr) }
 func (p *process) Name() string               { return p.command[0] }
 func (p *process) ID() string                 { return strconv.Itoa(p.pid()) }

@@ -186,7 +186,7 @@ func (l *loader) apply(n userjson.Node) error {
 	known, claimed := slices.Collect(maps.Keys(kernel)), false
 	for _, m := range l.manifests {
 		for _, key := range m.Settings {
-			known = append(known, key.Key)
+			known, claimed = append(known, key.Key), claimed || key.Key == "*" && l.layer.format == ours
 			if key.Key == n.Name && (l.layer.format == ours || l.layer.format == claude && key.Claude) {
 				claimed = true
 				if key.NeedsTrust {

@@ -1,7 +1,9 @@
 // Package sdk is for writing verboo plugins. Built-in plugins use nothing else.
 //
 // A plugin is a [Plugin] value: a name, and offers with their handlers. A
-// drop-in passes it to [Serve]. Handlers run concurrently and for many sessions,
+// drop-in passes it to [Serve], and is named after its file.
+//
+// Handlers run concurrently and for many sessions,
 // so they take their folder from the call's Scope and key any state by its Ref.
 package sdk
 
@@ -19,11 +21,13 @@ type Plugin struct {
 	Flags       []events.Flag
 	Settings    []events.SettingKey
 	TrustFiles  []string
+	Depends     []string
 	PinnedFiles []string
 	Offers
 
 	// Configure, if set, is called before anything else, to read settings and
-	// adjust the offers. An error stops verboo as bad settings do.
+	// adjust the offers. An error stops verboo as bad settings do; a drop-in is
+	// named and passed over instead.
 	//
 	// It must be quick and must start nothing: for a built-in plugin, the host
 	// calls it too, to learn the offers without starting a process. Flags,
@@ -88,7 +92,7 @@ func (p *Plugin) Manifest() events.Manifest { return p.manifest(&p.Offers) }
 func (p *Plugin) manifest(o *Offers) events.Manifest {
 	return events.Manifest{
 		Name: p.Name, Description: p.Description, Flags: p.Flags, Settings: p.Settings, TrustFiles: p.TrustFiles, PinnedFiles: p.PinnedFiles,
-		Metrics: o.Metrics, Masks: o.Masks, Notices: o.Notices, Eager: o.Eager,
+		Depends: p.Depends, Metrics: o.Metrics, Masks: o.Masks, Notices: o.Notices, Eager: o.Eager,
 		Tools:         each(o.Tools, Tool.declaration),
 		Commands:      each(o.Commands, func(c Command) events.Command { return c.Command }),
 		Contexts:      each(o.Contexts, func(c Context) events.Context { return c.Context }),

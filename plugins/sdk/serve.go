@@ -21,8 +21,15 @@ func Serve(p *Plugin) {
 	var running atomic.Pointer[func()]
 	start := func(_ context.Context, setup events.Setup) (events.Manifest, error) {
 		forgetHandshake()
+		configures := p.Configure != nil
+		if p.Name = setup.Bus.Name; setup.Probe != "" {
+			p.Run = nil
+		}
+		if setup.Probe == events.ProbeDeclare {
+			p.Configure = nil
+		}
 		manifest, err := p.Prepare(setup)
-		if err != nil {
+		if manifest.Configures = configures; err != nil {
 			return manifest, err
 		}
 		lost := make(chan struct{})

@@ -1,0 +1,42 @@
+package host
+
+import (
+	"context"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/kernel/bus"
+	"github.com/verboo-kernel/verboo/kernel/mask"
+)
+
+// Alone returns a host with a bus of its own and no kernel, for trying a plugin
+// out. It fills in the options that are not given.
+func Alone(o Options) (*Host, error) {
+	var err error
+	if o.Bus, err = bus.Start("127.0.0.1", 0); err != nil {
+		return nil, err
+	}
+	if o.Conn, err = o.Bus.Connect(o.Bus.Grant("_kernel", bus.Kernel)); err != nil {
+		o.Bus.Close()
+		return nil, err
+	}
+	if o.Mask == nil {
+		o.Mask = &mask.Mask{}
+	}
+	if o.Notice == nil {
+		o.Notice = func(string) {}
+	}
+	o.Changed, o.Offered = func(events.PluginStatus) {}, func(events.Manifest) {}
+	h := New(o)
+	h.alone = true
+	return h, nil
+}
+
+// Start starts a plugin that was added, unless it is running. alive ends with
+// that run, and its cause says why; kill ends the run at once.
+func (h *Host) Start(ctx context.Context, name string) (alive context.Context, kill func(), err error) {
+	running, err := h.find(name).instance(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return running.alive, func() { running.kill(errStopped) }, nil
+}
