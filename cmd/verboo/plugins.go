@@ -11,6 +11,7 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/hooks"
 	"github.com/verboo-kernel/verboo/plugins/instructions"
 	"github.com/verboo-kernel/verboo/plugins/lsp"
+	"github.com/verboo-kernel/verboo/plugins/mcp"
 	"github.com/verboo-kernel/verboo/plugins/memory"
 	"github.com/verboo-kernel/verboo/plugins/plan"
 	"github.com/verboo-kernel/verboo/plugins/prompt"
@@ -45,6 +46,7 @@ var builtins = []builtin{
 	process(hookchain.New),
 	process(team.New),
 	process(hooks.New),
+	process(mcp.New),
 	process(memory.New),
 	linked(skills.New),
 	linked(web.New),

@@ -1,0 +1,264 @@
+package mcp_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/scripted"
+)
+
+func mockEntry(kind string) string {
+	self, _ := os.Executable()
+	return fmt.Sprintf(`{"command": %q, "env": {%q: %q, "GIVEN": "${MOCK_TOKEN:-none}"}}`, self, mockVariable, kind)
+}
+
+// world has one server, "mock". It is listed once, so that its tools are in the
+// first request however slow the machine is.
+func world(t *testing.T, entry string) *e2e.World {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Env["MOCK_TOKEN"] = "token-of-the-mock"
+	w.Settings(`{"mcpServers": {"mock": ` + entry + `}}`)
+	e2e.Contains(t, w.Run("mcp", "list").Stdout, "connected: ")
+	return w
+}
+
+func call(tool, text string) scripted.Reply {
+	return scripted.Call("mcp__mock__"+tool, scripted.Args{"text": text})
+}
+
+// run makes the calls one after another, and expects each result to hold a text.
+func run(t *testing.T, w *e2e.World, calls []scripted.Reply, wanted ...string) {
+	t.Helper()
+	w.Model.Add(append(calls, scripted.Say("done"))...)
+	if r := w.Headless("go", "--allowedTools", "mcp__mock__*"); r.Code != 0 {
+		t.Fatalf("%+v", r)
+	}
+	requests := w.Model.Requests()
+	for i, want := range wanted {
+		e2e.Contains(t, requests[len(requests)-len(calls)+i].LastResult().Text, want)
+	}
+}
+
+func TestToolsAndResources(t *testing.T) {
+	w := world(t, mockEntry("plain"))
+	run(t, w, []scripted.Reply{
+		call("echo", "hi"), call("look_up", "x"), call("fail", "fly"), call("env", "GIVEN"), call("env", "ANTHROPIC_API_KEY"),
+		scripted.Call("mcp__mock__resources", nil), scripted.Call("mcp__mock__resources", scripted.Args{"uri": "mock://motto"}),
+		scripted.Call("mcp__mock__resources", scripted.Args{"uri": "mock://none"}),
+	}, "echo hi", "echo x", "cannot fly", "<[", "<>", "mock://motto (motto)", "festina lente", "not found")
+	requests := w.Model.Requests()
+	e2e.Contains(t, requests[0].System, "Mock with care.")
+	if last := requests[len(requests)-1]; last.Contains("token-of-the-mock") || !requests[3].LastResult().IsError {
+		t.Errorf("a secret was sent, or a failure was not marked: %s", last.Body)
+	}
+	e2e.Contains(t, w.Run("plugin", "logs", "mcp").Stdout, "mock: a banner")
+}
+
+func TestCallsPassTheGate(t *testing.T) {
+	w := world(t, mockEntry("plain"))
+	w.Model.Add(call("echo", "unasked"), scripted.Say("done"))
+	w.Headless("go")
+	w.Model.Add(call("echo", "planned"), call("look_up", "planned"), scripted.Say("done"))
+	w.Headless("go", "--permission-mode", "plan", "--allowedTools", "mcp__mock__*")
+	if got := w.Read("calls"); got != "look.up:planned\n" {
+		t.Errorf("the server ran %q", got)
+	}
+}
+
+func TestPromptIsACommand(t *testing.T) {
+	w := world(t, mockEntry("plain"))
+	w.Model.Add(scripted.Say("done"))
+	w.Headless("/mcp__mock__review a.go speed and size")
+	e2e.Contains(t, w.Model.Requests()[0].LastUser(), "Review a.go for speed and size")
+	r := w.Headless("/mcp__mock__review")
+	e2e.Contains(t, r.Stderr, "<file> [focus]")
+}
+
+func TestToolListChanges(t *testing.T) {
+	w := world(t, mockEntry("plain"))
+	w.Model.Add(call("grow", "sprout"))
+	w.Model.Handle(func(r *scripted.Request) scripted.Reply {
+		switch {
+		case r.LastResult().Text == "echo new":
+			return scripted.Say("it grew")
+		case slices.Contains(r.Tools, "mcp__mock__sprout"):
+			return call("sprout", "new")
+		}
+		return call("echo", "not yet")
+	})
+	e2e.Contains(t, w.Headless("go", "--allowedTools", "mcp__mock__*", "--max-turns", "500").Stdout, "it grew")
+}
+
+func TestStdioServerComesBack(t *testing.T) {
+	w := world(t, mockEntry("plain"))
+	afterKill := call("echo", "two")
+	afterKill.Before = func(r *scripted.Request) {
+		for _, pid := range e2e.PIDs(r.LastResult().Text) {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+			e2e.WaitGone(t, pid)
+		}
+	}
+	run(t, w, []scripted.Reply{call("exit", "once"), call("echo", "one"), call("pid", ""), afterKill},
+		"outcome is unknown: it exited with code 7", "echo one", "", "echo two")
+	if got := w.Read("calls"); got != "exit:once\necho:one\npid:\necho:two\n" {
+		t.Errorf("the server ran %q", got)
+	}
+	if requests := w.Model.Requests(); !requests[4].Extends(requests[0]) {
+		t.Error("a restart changed the start of the request")
+	}
+}
+
+func TestHTTPServerComesBack(t *testing.T) {
+	dir := t.TempDir()
+	var handler atomic.Pointer[mcp.StreamableHTTPHandler]
+	forget := func(*scripted.Request) {
+		server := newMock(dir)
+		handler.Store(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	}
+	forget(nil)
+	var cut atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Authorization") != "Bearer token-of-the-mock":
+			w.WriteHeader(http.StatusUnauthorized)
+		case r.Method == http.MethodPost && cut.Swap(false):
+			handler.Load().ServeHTTP(httptest.NewRecorder(), r)
+			panic(http.ErrAbortHandler)
+		default:
+			handler.Load().ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	w := world(t, `{"url": "`+server.URL+`", "headers": {"Authorization": "Bearer ${MOCK_TOKEN}"}}`)
+	forgotten, unanswered := call("echo", "two"), call("echo", "three")
+	forgotten.Before, unanswered.Before = forget, func(*scripted.Request) { cut.Store(true) }
+	run(t, w, []scripted.Reply{call("echo", "one"), forgotten, unanswered, call("echo", "four")},
+		"echo one", "echo two", "outcome is unknown", "echo four")
+	if got, _ := os.ReadFile(dir + "/calls"); string(got) != "echo:one\necho:two\necho:three\necho:four\n" {
+		t.Errorf("the server ran %q", got)
+	}
+}
+
+// The mute server would be given up on after a minute, so to see it still
+// connecting is to see that nothing waited for it.
+func TestSlowServerDoesNotHoldUpTheStart(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Settings(`{"mcpServers": {"mute": ` + mockEntry("mute") + `}}`)
+	user := w.Open()
+	w.Model.Add(scripted.Say("done"))
+	user.Turn("go")
+	e2e.Contains(t, user.Submit("/mcp").Output, "connecting")
+}
+
+func TestBadServersAreNamed(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Settings(`{"mcpServers": {"broken": ` + mockEntry("broken") + `, "gone": {"command": "no-such-program"},
+		"unset": {"url": "${NO_SUCH_URL}"}, "socket": {"type": "ws"}, "off": {"command": "x", "disabled": true}}}`)
+	e2e.Contains(t, w.Run("mcp", "list").Stdout,
+		"failed: it exited with code 3 (its last words: no database)", `"no-such-program": executable file not found`,
+		"the variable NO_SUCH_URL is not set", `its type "ws" is none of`, "disabled")
+}
+
+func TestServersEndWithVerboo(t *testing.T) {
+	for _, signal := range []syscall.Signal{0, syscall.SIGHUP, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			w := world(t, mockEntry("plain"))
+			release := make(chan struct{})
+			w.Model.Add(call("fork", ""), scripted.Reply{Text: "done", Hold: release})
+			verboo := w.Start("run", "-p", "--allowedTools", "mcp__mock__*", "go")
+			pids := e2e.PIDs(w.Model.WaitRequests(2)[1].LastResult().Text)
+			if len(pids) != 3 {
+				t.Fatalf("the plugin, the server and its child are %v", pids)
+			}
+			if signal == 0 {
+				close(release)
+			} else {
+				verboo.Signal(signal)
+			}
+			verboo.Wait()
+			for _, pid := range pids {
+				e2e.WaitGone(t, pid)
+			}
+		})
+	}
+}
+
+func TestAddTrustAndRemove(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	self, _ := os.Executable()
+	w.Write(".mcp.json", "\uFEFF{\r\n  // ours\r\n  \"mcpServers\": {}\r\n}\r\n")
+	add := []string{"mcp", "add", "-s", "project", "-e", mockVariable + "=plain", "mock", "--", self, "--flag"}
+	e2e.Contains(t, w.Run(add...).Stdout, "Added mock")
+	e2e.Contains(t, w.Read(".mcp.json"), "// ours\r\n", `"--flag"`)
+	e2e.Contains(t, w.Run(add...).Stderr, "already")
+
+	untrusted := w.Run("mcp", "list")
+	e2e.Contains(t, untrusted.Stdout, "No MCP servers")
+	e2e.Contains(t, untrusted.Stderr, ".mcp.json")
+	w.Run("trust")
+	e2e.Contains(t, w.Run("mcp", "list").Stdout, "connected: 8 tools, 1 prompt, resources")
+
+	e2e.Contains(t, w.Run("mcp", "remove", "mock").Stdout, "Removed mock")
+	e2e.Contains(t, w.Run("mcp", "add", "web", "http://127.0.0.1:1/mcp", "-H", "X-Team: core").Stdout, "settings.json")
+	e2e.Contains(t, w.Run("mcp", "remove", "web").Stdout, "Removed web")
+	if r := w.Run("mcp", "remove", "mock"); r.Code != 2 || strings.Contains(w.Read(".mcp.json"), "mock") {
+		t.Errorf("%+v", r)
+	}
+}
+
+func TestNoServerNoProcess(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	user := w.Open()
+	w.Model.Add(scripted.Say("done"))
+	user.Turn("go")
+	for line := range strings.Lines(user.Submit("/plugins").Output) {
+		if strings.HasPrefix(line, "mcp ") {
+			e2e.Contains(t, line, "idle")
+			return
+		}
+	}
+	t.Error("the plugin is not listed")
+}
+
+func TestReferenceServerEverything(t *testing.T) {
+	e2e.Need(t, "mcp-server-everything")
+	w := world(t, `{"command": "mcp-server-everything"}`)
+	run(t, w, []scripted.Reply{
+		scripted.Call("mcp__mock__get-sum", scripted.Args{"a": 2, "b": 40}),
+		scripted.Call("mcp__mock__get-tiny-image", nil),
+		scripted.Call("mcp__mock__resources", nil),
+		scripted.Call("mcp__mock__resources", scripted.Args{"uri": "demo://resource/dynamic/text/1"}),
+	}, "42", "image", "demo://resource/dynamic/text/{", "Resource 1")
+	if !w.Model.Requests()[2].Contains("image/png") {
+		t.Error("the image did not reach the model")
+	}
+	w.Model.Add(scripted.Say("done"))
+	w.Headless("/mcp__mock__args-prompt Recife")
+	e2e.Contains(t, w.Model.Requests()[5].LastUser(), "Recife")
+}
+
+func TestReferenceServerFilesystem(t *testing.T) {
+	e2e.Need(t, "mcp-server-filesystem")
+	dir := t.TempDir()
+	w := world(t, fmt.Sprintf(`{"command": "mcp-server-filesystem", "args": [%q]}`, dir))
+	run(t, w, []scripted.Reply{
+		scripted.Call("mcp__mock__write_file", scripted.Args{"path": dir + "/a.txt", "content": "olá"}),
+		scripted.Call("mcp__mock__read_text_file", scripted.Args{"path": dir + "/a.txt"}),
+		scripted.Call("mcp__mock__list_directory", scripted.Args{"path": w.Dir}),
+	}, "a.txt", "olá", "denied")
+}

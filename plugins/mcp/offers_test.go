@@ -1,0 +1,72 @@
+package mcp
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/verboo-kernel/verboo/events"
+)
+
+func TestNamesAreValidAndDistinct(t *testing.T) {
+	names, long := namer{}, strings.Repeat("x", 80)
+	var got []string
+	for _, item := range []string{"a.b", "a_b", "a b", "ação", long + "1", long + "2"} {
+		name := names.take("tool", "my server", item)
+		if !events.IsName(name) || slices.Contains(got, name) || !strings.HasPrefix(name, "mcp__my_server__") {
+			t.Errorf("%q became %q, after %q", item, name, got)
+		}
+		got = append(got, name)
+	}
+}
+
+func TestSchemasAreMended(t *testing.T) {
+	for given, want := range map[string]string{
+		`null`: `{"properties":{},"type":"object"}`,
+		`{"$schema":"x","properties":null,"required":null}`: `{"properties":{},"type":"object"}`,
+		`{"oneOf":[{}],"properties":{"a":{}}}`:              `{"description":"The arguments must match oneOf: [{}]","properties":{"a":{}},"type":"object"}`,
+	} {
+		if got := schemaOf(&mcp.Tool{InputSchema: json.RawMessage(given)}); string(got) != want {
+			t.Errorf("%s became %s", given, got)
+		}
+	}
+}
+
+func TestPromptArguments(t *testing.T) {
+	prompt := &mcp.Prompt{Arguments: []*mcp.PromptArgument{{Name: "file", Required: true}, {Name: "focus"}}}
+	for line, want := range map[string]map[string]string{
+		"a.go":              {"file": "a.go"},
+		"a.go x=1 and more": {"file": "a.go", "focus": "x=1 and more"},
+		"focus=speed a.go":  {"file": "a.go", "focus": "speed"},
+		"focus=speed":       nil,
+	} {
+		if got, ok := bind(parameters(prompt), strings.Fields(line)); !maps.Equal(got, want) || ok != (want != nil) {
+			t.Errorf("%q: got %v, %v", line, got, ok)
+		}
+	}
+}
+
+func TestVariables(t *testing.T) {
+	setup := events.Setup{Secrets: map[string]string{"MCP_A": "${MCP_B}", "MCP_B": "b", "MCP_TOKEN": "t"}}
+	c, secrets, err := config{
+		Command: "run", Args: []string{"${MCP_A}", "$MCP_B ${", "${MCP_NONE:-x}${MCP_TOKEN}"}, Headers: map[string]string{"Authorization": "${MCP_B}"},
+	}.resolve(setup)
+	if want := []string{"${MCP_B}", "$MCP_B ${", "xt"}; !slices.Equal(c.Args, want) || err != nil {
+		t.Errorf("got %q, %v", c.Args, err)
+	}
+	if !slices.Equal(secrets, []string{"MCP_TOKEN", "MCP_B"}) {
+		t.Errorf("masked %q", secrets)
+	}
+}
+
+func TestOnlyRealImagesReachTheModel(t *testing.T) {
+	var r rendering
+	r.add(&mcp.ImageContent{MIMEType: "image/jpeg", Data: []byte("\x89PNG\r\n\x1a\n")}, &mcp.ImageContent{MIMEType: "image/svg+xml", Data: []byte("<svg/>")})
+	if got := r.result(); len(got.Images) != 1 || got.Images[0].MediaType != "image/png" || got.Text != "[6 bytes of image/svg+xml left out]" {
+		t.Errorf("got %+v", got)
+	}
+}
