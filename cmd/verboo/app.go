@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -19,19 +20,22 @@ import (
 type app struct {
 	project events.Project
 	// lost says why there is no project. Help and version work all the same.
-	lost    error
-	self    string
-	plugins []plugin
+	lost error
+	self string
+	// plugins are the built-in ones with the drop-ins in their places.
+	plugins, builtIns []plugin
+	dropIns           dropIns
 }
 
 // A plugin is known by what it declares before it has seen any settings.
 type plugin struct {
 	manifest events.Manifest
+	version  string // of a drop-in's files
 	// source completes the manifest, and says how the plugin is started.
 	source func(events.Setup) (host.Source, error)
 }
 
-func newApp() *app {
+func newApp(ctx context.Context, args []string) *app {
 	a := &app{}
 	cwd, err := os.Getwd()
 	if a.lost = err; err == nil {
@@ -39,9 +43,15 @@ func newApp() *app {
 	}
 	a.self, err = os.Executable()
 	a.lost = cmp.Or(a.lost, err)
-	for _, b := range builtins {
+	a.builtIns = a.newBuiltIns()
+	a.findDropIns(ctx, args)
+	return a
+}
+
+func (a *app) newBuiltIns() (plugins []plugin) {
+	for _, b := range append(slices.Clip(builtins), linked(a.manager)) {
 		p := b.new()
-		a.plugins = append(a.plugins, plugin{p.Manifest(), func(setup events.Setup) (s host.Source, err error) {
+		plugins = append(plugins, plugin{manifest: p.Manifest(), source: func(setup events.Setup) (s host.Source, err error) {
 			if s.Setup = setup; b.linked {
 				s.Link = p.Start
 			} else {
@@ -51,16 +61,11 @@ func newApp() *app {
 			return s, err
 		}})
 	}
-	return a
+	return plugins
 }
 
-func (a *app) manifests() []events.Manifest {
-	all := make([]events.Manifest, len(a.plugins))
-	for i, p := range a.plugins {
-		all[i] = p.manifest
-	}
-	return all
-}
+// manifests says which settings there are, and which files need trust.
+func (a *app) manifests() []events.Manifest { return a.dropIns.found.Claims }
 
 func (a *app) command() *cobra.Command {
 	root := a.runCommand()
@@ -107,9 +112,7 @@ func (a *app) subcommand(declared events.Command) *cobra.Command {
 				return c.Help()
 			}
 			options := bootOptions{subcommand: declared.Name}
-			if i := slices.Index(own, "--"+trustFlag); i >= 0 {
-				options.trust, args = true, slices.Delete(args, i, i+1)
-			}
+			_, options.trust, args = cutPluginFlags(args)
 			k, err := a.boot(options)
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ func (a *app) bootFlags(c *cobra.Command, o *bootOptions) {
 	f.StringArrayVar(&o.allow, "allowedTools", nil, "`rules` that need no approval, such as 'Bash(go test *),Edit'")
 	f.StringArrayVar(&o.deny, "disallowedTools", nil, "`rules` that are refused in every mode")
 	f.BoolVar(&o.trust, trustFlag, false, "trust this project's settings for this run")
+	f.StringArray(pluginFlag, nil, "also use the plugin at this `path`") // see cutPluginFlags
 	f.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.Replace(name, "allowed-tools", "allowedTools", 1))
 	})
@@ -66,8 +68,8 @@ func modeNames() (names []string) {
 }
 
 func (a *app) settings(trustOnce bool) (*settings.Settings, error) {
-	if a.lost != nil {
-		return nil, a.lost
+	if err := cmp.Or(a.lost, a.dropIns.fault); err != nil {
+		return nil, err
 	}
 	return settings.Load(a.project, a.manifests(), trustOnce)
 }
@@ -92,6 +94,7 @@ func (a *app) boot(o bootOptions) (*kernel.Kernel, error) {
 		options.Secrets = append(options.Secrets, key)
 		withhold(name)
 	}
+	options.Notices = append(options.Notices, a.configureDropIns(s, o)...)
 	for _, p := range a.plugins {
 		if !s.Enabled(p.manifest.Name) {
 			if i := slices.IndexFunc(p.manifest.Flags, func(f events.Flag) bool { return o.flags[f.Name] != "" }); i >= 0 {
@@ -106,7 +109,11 @@ func (a *app) boot(o bootOptions) (*kernel.Kernel, error) {
 		options.Plugins = append(options.Plugins, source)
 	}
 	options.KeepSessions = time.Duration(s.KeepSessionDays) * 24 * time.Hour
-	return kernel.Start(options)
+	k, err := kernel.Start(options)
+	if err == nil {
+		a.manage(k, s, o)
+	}
+	return k, err
 }
 
 func (a *app) setup(s *settings.Settings, m events.Manifest, o bootOptions) events.Setup {

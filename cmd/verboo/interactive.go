@@ -33,6 +33,7 @@ func (a *app) runInteractive(ctx context.Context, o *runOptions, open events.Ope
 		} else if err != nil {
 			return err
 		}
+		a.searchDropIns() // the project may be trusted now
 	}
 	k, err := a.boot(o.bootOptions)
 	if err != nil {

@@ -54,7 +54,9 @@ func execute(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends verboo at once
 
-	root := newApp().command()
+	a := newApp(ctx, args)
+	defer a.dropIns.catalog.Close()
+	root := a.command()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if status, ok := errors.AsType[exit](err); ok || err == nil {

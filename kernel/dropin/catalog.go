@@ -1,0 +1,185 @@
+package dropin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/kernel/host"
+)
+
+// patience is how long a start-up waits for a file that it has not seen before.
+const patience = 2 * time.Second
+
+// A Plugin is a file and what became of asking it.
+type Plugin struct {
+	File
+	Manifest events.Manifest
+	// Fault says why the file is passed over.
+	Fault error
+	// Stamp changes with the file, and with those that it depends on.
+	Stamp string
+
+	trusted string // the stamp of a project's file when its trust was judged
+}
+
+// A Catalog asks files for their manifests, and remembers the answers and the
+// failures. A file that is slow to answer is passed over, and gets the rest of
+// its time in the background, so that a later start knows better.
+type Catalog struct {
+	Dir string
+	// Host has the LogDir and Sweeper for the files that are run.
+	Host host.Options
+	// Patient asks every file anew, and waits as long as a plugin may take to start.
+	Patient bool
+
+	ctx        context.Context
+	cancel     context.CancelFunc
+	background sync.WaitGroup
+}
+
+// NewCatalog returns a catalog that keeps its records in dir.
+func NewCatalog(ctx context.Context, dir string, o host.Options) *Catalog {
+	c := &Catalog{Dir: dir, Host: o}
+	c.ctx, c.cancel = context.WithCancel(ctx)
+	return c
+}
+
+// Close ends the files that are still being asked.
+func (c *Catalog) Close() {
+	c.cancel()
+	c.background.Wait()
+}
+
+// Declare learns what must be known before settings and flags can be read.
+func (c *Catalog) Declare(files []File, setupOf func(events.Manifest) events.Setup) []Plugin {
+	plugins := make([]Plugin, len(files))
+	var asking sync.WaitGroup
+	for i, f := range files {
+		plugins[i] = Plugin{File: f, Manifest: events.Manifest{Name: f.Name}}
+		setup := setupOf(plugins[i].Manifest)
+		setup.Probe = events.ProbeDeclare
+		// One declaration serves all projects, but a missing secret may be why it failed.
+		c.learn(&asking, &plugins[i], setup, events.Setup{Settings: setup.Settings, Secrets: setup.Secrets})
+	}
+	asking.Wait()
+	return plugins
+}
+
+// Configure learns the offers of the plugins for which they depend on the setup.
+func (c *Catalog) Configure(plugins []Plugin, setupOf func(events.Manifest) events.Setup) {
+	var asking sync.WaitGroup
+	for i := range plugins {
+		if p := &plugins[i]; p.Fault == nil && p.Manifest.Configures {
+			setup := setupOf(p.Manifest)
+			setup.Probe = events.ProbeConfigure
+			c.learn(&asking, p, setup, setup)
+		}
+	}
+	asking.Wait()
+}
+
+var errSlow = fmt.Errorf("it did not start within %v", patience)
+
+// learn fills in p by the time that asking is done. An answer holds for every
+// setup with the same key.
+func (c *Catalog) learn(asking *sync.WaitGroup, p *Plugin, setup, key events.Setup) {
+	data, _ := wire.Marshal(key) // plain data
+	known, ok := c.recall(p.File, digest(data))
+	if ok = ok && !c.Patient; ok {
+		p.adopt(known)
+		if known.Fault != errSlow.Error() {
+			return
+		}
+	}
+	f := p.File
+	slow := answer{Setup: digest(data), Stamps: map[string]string{f.Path: stamp(f.Path)}, Fault: errSlow.Error()}
+	answered := make(chan answer, 1)
+	var first sync.Once
+	c.background.Go(func() {
+		a := c.ask(f, setup, slow.Setup)
+		first.Do(func() {})
+		if c.ctx.Err() == nil {
+			c.remember(f, a)
+		}
+		answered <- a
+		c.prune()
+	})
+	if ok {
+		return
+	}
+	asking.Go(func() {
+		var late <-chan time.Time
+		if !c.Patient {
+			late = time.After(patience)
+		}
+		select {
+		case a := <-answered:
+			p.adopt(a)
+		case <-late:
+			first.Do(func() { c.remember(f, slow) })
+			p.adopt(slow)
+		}
+	})
+}
+
+func (p *Plugin) adopt(a answer) {
+	if p.Fault = nil; a.Fault != "" {
+		p.Fault = errors.New(a.Fault)
+	} else {
+		p.Manifest, p.Stamp = a.Manifest, fmt.Sprint(a.Stamps)
+	}
+}
+
+// ask starts the file on a bus of its own, where it can reach no session.
+func (c *Catalog) ask(f File, setup events.Setup, key string) answer {
+	a := answer{Setup: key, Stamps: map[string]string{f.Path: stamp(f.Path)}}
+	t, err := startTrial(c.ctx, f, setup, c.Host)
+	if err != nil {
+		a.Fault = err.Error()
+		return a
+	}
+	// What it does when asked to stop is no reason to wait.
+	t.kill()
+	t.Close()
+	a.Manifest = t.manifest
+	target, _ := filepath.EvalSymlinks(f.Path)
+	for _, path := range a.Manifest.Depends {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(target), path)
+		}
+		a.Stamps[path] = stamp(path)
+	}
+	return a
+}
+
+// A trial is one run of a file, with no kernel behind its host.
+type trial struct {
+	*host.Host
+	manifest events.Manifest
+	alive    context.Context // ends with the process
+	kill     func()
+	cwd      string
+}
+
+func startTrial(ctx context.Context, f File, setup events.Setup, o host.Options) (*trial, error) {
+	if err := f.inspect(); err != nil {
+		return nil, err
+	}
+	h, err := host.Alone(o)
+	if err != nil {
+		return nil, err
+	}
+	h.Add(host.Source{Manifest: events.Manifest{Name: f.Name}, Setup: setup, Command: []string{f.Path}, Foreign: true})
+	alive, kill, err := h.Start(ctx, f.Name)
+	if err != nil {
+		h.Close()
+		return nil, err
+	}
+	return &trial{h, h.Status()[0].Manifest, alive, kill, setup.Cwd}, nil
+}

@@ -1,0 +1,107 @@
+package dropin_test
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/scripted"
+)
+
+func do(how string) scripted.Reply { return scripted.Call("Do", scripted.Args{"text": how}) }
+
+func unruly(t *testing.T) *e2e.World {
+	w := world(t)
+	install(w, "unruly", "unruly")
+	return w
+}
+
+func TestSessionOutlivesAPluginsFault(t *testing.T) {
+	for how, want := range map[string][2]string{
+		"exit":   {"exit status 9", "done"},
+		"freeze": {"it hung", "done"},
+		"babble": {"done", "done"},
+		"flood":  {"it flooded the bus", "is off"},
+		"shout":  {"it flooded the bus", "is off"},
+	} {
+		t.Run(how, func(t *testing.T) {
+			w := unruly(t)
+			w.Model.Add(do(how), do("nothing"))
+			_, stderr := ask(t, w)
+			for i, request := range w.Model.Requests()[1:] {
+				e2e.Contains(t, request.LastResult().Text, want[i])
+			}
+			if how == "babble" {
+				e2e.Contains(t, w.Run("plugin", "logs", "unruly").Stdout, "|garbage|")
+			} else {
+				e2e.Contains(t, stderr, "unruly", want[0])
+			}
+		})
+	}
+}
+
+func TestCrashLoopEndsUntilReload(t *testing.T) {
+	w := unruly(t)
+	user := w.Open()
+	before := starts(w, "unruly")
+	for range 7 {
+		w.Model.Add(do("exit"))
+	}
+	w.Model.Add(scripted.Say("done"))
+	user.Turn("go")
+	e2e.Contains(t, last(w).LastResult().Text, "is off")
+	if n := starts(w, "unruly") - before; n != 5 {
+		t.Errorf("it was started %d times", n)
+	}
+	e2e.Contains(t, user.Submit("/plugins").Output, "failed")
+	user.Submit("/plugins reload")
+	w.Model.Add(do("nothing"), scripted.Say("done"))
+	user.Turn("again")
+	e2e.Contains(t, last(w).LastResult().Text, "done")
+}
+
+func TestEagerCrashLoopIsNamed(t *testing.T) {
+	w := world(t)
+	install(w, "crashing", "crashing")
+	user := w.Open()
+	for !strings.Contains(user.Submit("/plugins").Output, "failed") {
+		user.Await(events.PluginChanged)
+	}
+	w.Model.Add(scripted.Say("done"))
+	user.Turn("go")
+}
+
+func TestPluginsEndWithVerboo(t *testing.T) {
+	for _, signal := range []syscall.Signal{0, syscall.SIGHUP, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			w := unruly(t)
+			release := make(chan struct{})
+			w.Model.Add(do("fork"), scripted.Reply{Text: "done", Hold: release})
+			verboo := w.Start("run", "-p", "go")
+			pids := e2e.PIDs(w.Model.WaitRequests(2)[1].LastResult().Text)
+			if len(pids) != 2 {
+				t.Fatalf("the plugin and its child are %v", pids)
+			}
+			if signal == 0 {
+				close(release)
+			} else {
+				verboo.Signal(signal)
+			}
+			verboo.Wait()
+			for _, pid := range pids {
+				e2e.WaitGone(t, pid)
+			}
+		})
+	}
+}
+
+func TestPluginIsConfinedToItsOwnSubjects(t *testing.T) {
+	w := unruly(t)
+	w.Model.Add(do("overstep"))
+	request, _ := ask(t, w)
+	if got := request.LastResult().Text; got != "subscribe "+events.EventSubject("*", "*") {
+		t.Errorf("it could:\n%s", got)
+	}
+}
