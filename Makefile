@@ -1,9 +1,14 @@
 export CGO_ENABLED ?= 0
 
-.PHONY: build install test test-race test-real lint
+.PHONY: demo build install test test-race test-real lint
 
 build:
 	go build -o bin/ ./cmd/verboo ./cmd/verboo-tui
+
+# Needs no key. MODEL=provider/model runs it with a real model.
+demo:
+	go build -o bin/ ./cmd/verboo
+	@VERBOO="$(CURDIR)/bin/verboo" sh examples/demo/run.sh
 
 install:
 	go install ./cmd/...

@@ -161,7 +161,8 @@ type Agent struct {
 	Subject       string    `json:"task_subject,omitempty"`
 	Description   string    `json:"task_description,omitempty"`
 	Model         string    `json:"model"`
-	Running       bool      `json:"running"` // until the task has settled
+	Running       bool      `json:"running"`           // until the task has settled
+	Stopped       bool      `json:"stopped,omitempty"` // somebody asked for the task to end
 	Started       time.Time `json:"started,omitzero"`
 	Usage         Usage     `json:"usage"` // of all its tasks
 	ContextTokens int       `json:"context_tokens,omitempty"`

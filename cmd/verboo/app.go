@@ -84,6 +84,7 @@ func (a *app) command() *cobra.Command {
 	}
 	root.AddCommand(
 		a.runCommand(),
+		a.eventsCommand(),
 		a.sessionsCommand(),
 		a.trustCommand(),
 		a.versionCommand(),

@@ -19,6 +19,7 @@ import (
 type runOptions struct {
 	bootOptions
 	headless, latest bool
+	verbose          bool
 	resume, id       string
 	format, frontEnd string
 	maxTurns         int
@@ -49,10 +50,10 @@ A headless run adds piped input to the prompt, prints the answer and exits:
 	f.StringVarP(&o.resume, "resume", "r", "", "go on with the session that has this `id`, or starts with it")
 	f.StringVar(&o.id, "session-id", "", "give the new session this `uuid`")
 	f.StringVar(&o.frontEnd, "front-end", "", "`program` to use in place of verboo-tui")
-	f.Bool("verbose", false, "accepted for scripts written for Claude Code")
-	_ = f.MarkHidden("verbose")
+	f.BoolVar(&o.verbose, "verbose", false, "with -p: show progress even if standard error is no terminal")
 	limitFlags(c, &o.maxTurns, &o.timeout)
 	a.bootFlags(c, &o.bootOptions)
+	addMetrics(c, &o.bootOptions)
 	_ = c.RegisterFlagCompletionFunc("output-format", cobra.FixedCompletions(headless.Formats, cobra.ShellCompDirectiveNoFileComp))
 	_ = c.RegisterFlagCompletionFunc("resume", a.completeSessions)
 	return c
@@ -99,6 +100,9 @@ func (a *app) run(c *cobra.Command, o *runOptions, prompt string) error {
 		return a.runInteractive(c.Context(), o, open, prompt)
 	}
 	printer := headless.NewPrinter(o.format, os.Stdout, os.Stderr)
+	if o.verbose && o.format == "text" {
+		printer.ShowProgress()
+	}
 	return exit(printer.Finish(c.Context(), a.runHeadless(c.Context(), o, printer, open, prompt)))
 }
 

@@ -30,16 +30,16 @@ heading 'verboo run -p "Make the tests pass." --verify "sh test.sh" --hook-chain
 status=0
 "$verboo" run -p "Make the tests pass." --verify "sh test.sh" --hook-chains --verbose \
   --model "$model" --max-turns 25 --trust-project --permission-mode acceptEdits \
-  --allowedTools "Bash(sh test.sh)" "Bash(sh slug.sh *)" </dev/null || status=$?
+  --allowedTools "Bash(sh test.sh),Bash(sh slug.sh *)" </dev/null 2>&1 || status=$?
 
 heading "The change"
 git --no-pager diff
 
 heading "verboo rules log"
-"$verboo" rules log
+"$verboo" rules log --trust-project
 
 heading "verboo team inbox"
-"$verboo" team inbox
+"$verboo" team inbox --trust-project
 
 heading "verboo run exited with $status"
 exit $status

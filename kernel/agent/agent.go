@@ -113,7 +113,7 @@ func (a *Agent) state() events.Agent {
 	}
 	if t := a.task; t != nil {
 		state.Subject, state.Description, state.Started, state.Result = t.subject, t.description, t.started, t.result
-		if t.result != nil {
+		if state.Stopped = t.stopped; t.result != nil {
 			state.Report = t.report()
 		}
 	}

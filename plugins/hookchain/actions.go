@@ -46,6 +46,7 @@ func (r *round) act(ctx context.Context, rule *chain.Rule, a *chain.Action) (cha
 		summary, message := notification(rule, a, r.event)
 		return r.consult(ctx, events.Event{Name: notifyPoint, Key: key, Data: sdk.JSON(notifyRequest{
 			Team: a.TeamName, Recipients: a.Recipients, Summary: summary, Message: message, RuleID: rule.ID,
+			Flush: r.event.Name == events.SessionEnd,
 		})}, "Told the team: "+summary, "the team plugin is off")
 	default:
 		if !r.remoteAllowed {
@@ -87,6 +88,7 @@ type notifyRequest struct {
 	Summary    string   `json:"summary"`
 	Message    string   `json:"message"`
 	RuleID     string   `json:"rule_id"`
+	Flush      bool     `json:"flush,omitempty"` // the session's last flush is over
 }
 
 type warmRequest struct {

@@ -57,8 +57,8 @@ func (f *family) attempts() []events.Agent { return append([]events.Agent{f.orig
 func (f *family) situation() (s chain.Situation) {
 	e := f.event
 	for _, a := range f.agents {
-		stopped := !a.Running && a.Result != nil && a.Result.Outcome == events.Cancelled
-		if stopped && (a.AgentID == e.AgentID || a.TaskID == e.RootTaskID) {
+		stopped := a.Stopped || a.Result != nil && a.Result.Outcome == events.Cancelled
+		if stopped && (a.TaskID == e.TaskID || a.TaskID == e.RootTaskID) {
 			s.Cancelled = true
 		}
 		if f.isEarlierFallback(a) && a.RootTaskID == e.RootTaskID {

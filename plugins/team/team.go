@@ -30,6 +30,8 @@ type request struct {
 	Summary    string   `json:"summary"`
 	Message    string   `json:"message"`
 	RuleID     string   `json:"rule_id"`
+	// Flush waits for the webhooks, as the end of a session does.
+	Flush bool `json:"flush"`
 }
 
 type plugin struct {
@@ -91,12 +93,16 @@ func (p *plugin) guards(points ...events.Name) []sdk.Guard {
 			if e.Name == notifyPoint {
 				return p.notify(ctx, host, e)
 			}
-			if report := p.flush(ctx); report != "" {
-				host.Show(ctx, e.Ref, events.SlotNotice, report)
-			}
+			p.flushAndReport(ctx, host, e.Ref)
 			return events.Verdict{}, nil
 		},
 	}}
+}
+
+func (p *plugin) flushAndReport(ctx context.Context, host *sdk.Host, to events.Ref) {
+	if report := p.flush(ctx); report != "" {
+		host.Show(ctx, to, events.SlotNotice, report)
+	}
 }
 
 // expectParcels keeps the plugin running, and has sessions wait for it as they end.
@@ -136,6 +142,9 @@ func (p *plugin) notify(ctx context.Context, host *sdk.Host, e *events.Event) (e
 	}) != nil {
 		// The session is closing. The message is stored, and so it has been sent.
 		host.Show(ctx, events.Ref{}, events.SlotNotice, printable(line))
+	}
+	if r.Flush {
+		p.flushAndReport(ctx, host, e.Ref)
 	}
 	return events.Verdict{Decision: events.Allow, Data: sdk.JSON(map[string]string{"id": m.ID})}, nil
 }

@@ -58,6 +58,9 @@ func NewPrinter(format string, stdout, stderr *os.File) *Printer {
 	}
 }
 
+// ShowProgress has the run told on stderr, as it is for a terminal. Call it before Run.
+func (p *Printer) ShowProgress() { p.progress = true }
+
 // Run opens a session, submits the prompt, waits until all work has settled, and
 // closes the session. If ctx ends, it stops the work first.
 func (p *Printer) Run(ctx context.Context, c *sdk.Client, open events.OpenRequest, prompt string) error {
