@@ -56,7 +56,16 @@ type Block struct {
 	Broken string `json:"broken,omitempty"`
 	// Opaque is what a provider wants back unchanged, such as a signature.
 	Opaque json.RawMessage `json:"opaque,omitempty"`
+	// Source says who wrote a block of the user's side: a plugin, an agent, or one
+	// of the constants below. It is empty in a task's prompt, and is not sent.
+	Source string `json:"source,omitempty"`
 }
+
+// Sources of blocks.
+const (
+	FromUser  = "user"  // typed while a task ran
+	FromRecap = "recap" // put back after a rewrite
+)
 
 // An Image is a picture for the model.
 type Image struct {

@@ -102,6 +102,7 @@ type History struct {
 	ToolTokens    int            `json:"tool_tokens"`
 	ContextTokens int            `json:"context_tokens"` // as last reported, plus what came since
 	ContextWindow int            `json:"context_window"`
+	Model         string         `json:"model"` // whose window that is
 }
 
 // A RewriteRequest fails with CodeConflict unless Version is current.
@@ -109,7 +110,8 @@ type RewriteRequest struct {
 	Ref
 	Version int     `json:"version"`
 	Rewrite Rewrite `json:"rewrite"`
-	// Refresh takes the context offers anew, and adds the recap.
+	// Refresh adds the recap. It also takes the context offers anew, unless the
+	// rewrite keeps the first messages, and with them the provider's cache.
 	Refresh bool `json:"refresh,omitempty"`
 	// Undo takes back the latest rewrite that stands, in place of Rewrite.
 	Undo bool   `json:"undo,omitempty"`

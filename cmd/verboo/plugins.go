@@ -4,6 +4,7 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/agents"
 	"github.com/verboo-kernel/verboo/plugins/buddy"
 	"github.com/verboo-kernel/verboo/plugins/budget"
+	"github.com/verboo-kernel/verboo/plugins/compactor"
 	"github.com/verboo-kernel/verboo/plugins/failover"
 	"github.com/verboo-kernel/verboo/plugins/files"
 	"github.com/verboo-kernel/verboo/plugins/flags"
@@ -47,6 +48,7 @@ var builtins = []builtin{
 	process(team.New),
 	process(hooks.New),
 	process(mcp.New),
+	process(compactor.New),
 	process(memory.New),
 	linked(skills.New),
 	linked(web.New),

@@ -24,7 +24,12 @@ func (a *Agent) queue(key, source string, m *events.Message) {
 func (t *task) takeInbox(prompt *events.Message) {
 	added := &events.Event{Name: events.MessageAdded, Message: &events.Message{Role: events.User, Time: time.Now().UTC()}}
 	for _, queued := range t.inbox {
-		added.Message.Blocks = append(added.Message.Blocks, queued.Message.Blocks...)
+		for _, b := range queued.Message.Blocks {
+			if b.Source = queued.Source; queued.Key == t.promptKey {
+				b.Source, added.Message.TaskID = "", t.scope.TaskID
+			}
+			added.Message.Blocks = append(added.Message.Blocks, b)
+		}
 		added.Delivers = append(added.Delivers, queued.Key)
 	}
 	if prompt != nil && len(prompt.Blocks) > 0 {
@@ -62,7 +67,12 @@ func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events
 	}
 	work.Images = append(work.Images, r.Images...)
 
-	submitted := &events.Event{Name: events.UserPromptSubmit, Scope: a.Scope(), Prompt: work.Prompt}
+	m, _ := a.findModel("") // without a model there is no window
+	state := a.State()
+	submitted := &events.Event{
+		Name: events.UserPromptSubmit, Scope: state.Scope, Prompt: work.Prompt,
+		ContextTokens: state.ContextTokens, ContextWindow: m.ContextWindow,
+	}
 	verdict := s.Consult(ctx, submitted)
 	if verdict.Decision == events.Deny {
 		return done, refusal(verdict)
@@ -87,7 +97,7 @@ func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events
 	if a.record(submitted); !steers {
 		a.task.start(prompt)
 	} else if len(prompt.Blocks) > 0 {
-		a.queue(submitted.ID, "user", prompt)
+		a.queue(submitted.ID, events.FromUser, prompt)
 	}
 	done.TaskID = a.task.scope.TaskID
 	return done, nil
@@ -129,10 +139,11 @@ func (a *Agent) Send(ctx context.Context, r events.SendRequest) (events.Agent, e
 		}
 	}
 	starts := !r.Quiet && !a.keys[r.Key] && !a.busy()
+	key := cmp.Or(r.Key, newID())
 	if starts {
-		a.newTask(events.Task{Prompt: r.Text}, a.root())
+		a.newTask(events.Task{Prompt: r.Text}, a.root()).promptKey = key
 	}
-	if a.queue(cmp.Or(r.Key, newID()), wire.Addressee(ctx), events.UserText(r.Text)); starts {
+	if a.queue(key, wire.Addressee(ctx), events.UserText(r.Text)); starts {
 		a.task.start(&events.Message{})
 	}
 	return a.state(), nil

@@ -21,6 +21,7 @@ type task struct {
 	*Agent
 	scope                events.Scope
 	subject, description string
+	promptKey            string // of the message in the inbox that started it, if one did
 	role                 *events.Role
 	model                string // empty for the session's
 	started              time.Time

@@ -28,7 +28,8 @@ func (a *Agent) History(_ context.Context, r events.HistoryRequest) (events.Hist
 	h := a.view()
 	all := h.Messages()
 	page := events.History{
-		Total: len(all), Version: h.Version, ContextTokens: h.Tokens(), ContextWindow: m.ContextWindow, SystemTokens: map[string]int{},
+		Total: len(all), Version: h.Version, ContextTokens: h.Tokens(), ContextWindow: m.ContextWindow, Model: m.Name,
+		SystemTokens: map[string]int{},
 	}
 	if h.System != nil {
 		page.ToolTokens = history.ToolTokens(h.System.Tools)
@@ -79,14 +80,20 @@ func (a *Agent) Rewrite(ctx context.Context, r events.RewriteRequest) (done even
 	defer s.mu.Unlock()
 	defer a.rest()
 	var sections []events.Section
+	retake := r.Refresh && r.Rewrite.From == 0
 	if r.Refresh {
 		call := events.ContextCall{Scope: a.scope(), ContextWindow: m.ContextWindow, TokensLeft: m.ContextWindow - a.view().Preview(&r.Rewrite)}
 		s.mu.Unlock()
-		sections = s.take(ctx, offers, false, call, nil)
+		if retake {
+			sections = s.take(ctx, offers, false, call, nil)
+		}
 		r.Rewrite.Recap = &events.Message{Role: events.User, Time: time.Now().UTC()}
 		if !r.Undo {
 			for _, recap := range s.take(ctx, offers, true, call, nil) {
 				withText(r.Rewrite.Recap, recap.Text)
+			}
+			for i := range r.Rewrite.Recap.Blocks {
+				r.Rewrite.Recap.Blocks[i].Source = events.FromRecap
 			}
 		}
 		s.mu.Lock()
@@ -102,7 +109,7 @@ func (a *Agent) Rewrite(ctx context.Context, r events.RewriteRequest) (done even
 		r.Rewrite = events.Rewrite{Undo: h.Undoable()}
 	}
 	a.record(&events.Event{Name: events.HistoryRewritten, Plugin: wire.Addressee(ctx), Rewrite: &r.Rewrite, Text: r.Text, ContextTokens: a.view().Tokens()})
-	if r.Refresh {
+	if retake {
 		a.setPrompt(offers, sections)
 	}
 	return done, a.journal.Err()

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -38,7 +39,7 @@ func (p *plugin) note(ctx context.Context, host *sdk.Host, scope events.Scope, d
 	v := p.invoked.Of(scope.Ref)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	e := events.Event{Name: skillInvoked, Scope: scope, Source: d.name, Prompt: clip(text, skillBytes)}
+	e := events.Event{Name: skillInvoked, Scope: scope, Source: d.name, Prompt: clip.Head(text, skillBytes)}
 	v.add(&e)
 	return host.Record(ctx, e)
 }
@@ -63,7 +64,7 @@ func (p *plugin) recap(ctx context.Context, host *sdk.Host, call events.ContextC
 	parts := []string{"The skills that you loaded, latest first. Keep to those that still apply, and load again any that is cut short."}
 	room := min(recapBytes, call.TokensLeft/2) // about an eighth of the free tokens
 	for _, i := range slices.Backward(v.list) {
-		text := clip(i.text, max(room, 0))
+		text := clip.Head(i.text, max(room, 0))
 		parts, room = append(parts, fmt.Sprintf("<skill name=%q>\n%s\n</skill>", i.name, text)), room-len(text)
 	}
 	return strings.Join(parts, "\n"), nil

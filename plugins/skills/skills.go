@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/internal/peragent"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -50,7 +51,7 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 		}
 		if d.forUser {
 			offers.Commands = append(offers.Commands, sdk.Command{
-				Command: events.Command{Name: d.name, Description: clip(d.description, 200), Hint: d.hint, Slash: true},
+				Command: events.Command{Name: d.name, Description: clip.Head(d.description, 200), Hint: d.hint, Slash: true},
 				Run:     p.command(d),
 			})
 		}
@@ -73,7 +74,7 @@ func (p *plugin) list() string {
 	limit := min(max(listBytes/len(p.skills), leastDescription), mostDescription)
 	lines := []string{"Load a skill's instructions. When a task fits one of these, load it before you start:"}
 	for _, d := range p.skills {
-		lines = append(lines, fmt.Sprintf("- %s: %s", d.name, clip(d.description, limit)))
+		lines = append(lines, fmt.Sprintf("- %s: %s", d.name, clip.Head(d.description, limit)))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -146,11 +147,4 @@ func fork(ctx context.Context, host *sdk.Host, parent events.Ref, d *definition,
 		_ = host.Stop(context.WithoutCancel(ctx), events.StopRequest{Ref: worker.Ref}) // the first error says more
 	}
 	return done, err
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
