@@ -47,6 +47,9 @@ type Tool struct {
 	Filter string `json:"filter,omitempty"`
 	// TimeoutMs bounds a call. Zero means two minutes, NoTimeout none.
 	TimeoutMs int64 `json:"timeout_ms,omitempty"`
+	// Ordered gives a call its place in its reply, as one that may write has: it
+	// starts when those before it have ended, and those after it wait.
+	Ordered bool `json:"ordered,omitempty"`
 	// Previews is set if the tool can show a call's diff before it is approved.
 	Previews bool `json:"previews,omitempty"`
 }

@@ -43,7 +43,7 @@ type step struct {
 }
 
 // runCalls gives each call exactly one result. Calls that cannot write run at
-// once; one that may write runs alone, after all before it.
+// once; one that may write, or is ordered, runs alone, after all before it.
 func (t *task) runCalls(ctx context.Context, blocks []events.Block) (end *events.Ending, err error) {
 	shared := &step{sync: sync.OnceValue(t.journal.Sync)}
 	calls := make([]*call, len(blocks))
@@ -56,7 +56,7 @@ func (t *task) runCalls(ctx context.Context, blocks []events.Block) (end *events
 			c.flaw = events.Errorf(events.CodeInvalid, "This call did not run: %s", b.Broken)
 		}
 		switch calls[i] = c; {
-		case c.event.Writes:
+		case c.event.Writes, c.tool != nil && c.tool.Ordered:
 			running.Wait()
 			fallthrough
 		case len(blocks) == 1:

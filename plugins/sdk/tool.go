@@ -18,6 +18,7 @@ type Tool struct {
 	Touches     events.Touches
 	Filter      string
 	TimeoutMs   int64
+	Ordered     bool
 	Run         Handler
 	// Preview, if set, returns the Diff that Run would make, and changes nothing.
 	Preview Handler
@@ -77,6 +78,6 @@ func JSON[T any](v T) json.RawMessage {
 func (t Tool) declaration() events.Tool {
 	return events.Tool{
 		ToolSpec: events.ToolSpec{Name: t.Name, Description: t.Description, Schema: t.Run.Schema},
-		Touches:  t.Touches, Filter: t.Filter, TimeoutMs: t.TimeoutMs, Previews: t.Preview.Handle != nil,
+		Touches:  t.Touches, Filter: t.Filter, TimeoutMs: t.TimeoutMs, Ordered: t.Ordered, Previews: t.Preview.Handle != nil,
 	}
 }

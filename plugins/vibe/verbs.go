@@ -35,6 +35,8 @@ func (p *plugin) tools() []sdk.Tool {
 	verb := func(name, description, required, properties string, run func(context.Context, *sdk.Call, arguments) (events.ToolResult, error)) sdk.Tool {
 		return sdk.Tool{
 			Name: name, Description: description, Filter: directing, TimeoutMs: events.NoTimeout,
+			// So ids follow the order of the calls, and a wait finds the worker that its reply started.
+			Ordered: name != "vibe_wait",
 			Touches: events.Touches{Effect: events.EffectNone},
 			Run:     sdk.Typed(`{"type":"object","required":[`+required+`],"properties":{`+properties+`}}`, run),
 		}

@@ -1,0 +1,169 @@
+package agents_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/scripted"
+	"github.com/verboo-kernel/verboo/internal/wire"
+)
+
+type args = scripted.Args
+
+var call, say = scripted.Call, scripted.Say
+
+const reviewer = "---\nname: Code Reviewer\ndescription: Use when: reviewing\ntools: read_file, grep_search\nmodel: anthropic/claude-haiku-4-5\n---\nYOU REVIEW"
+
+func write(path string) scripted.Reply { return call("Write", args{"file_path": path, "content": "x"}) }
+
+func TestEveryWayToRunAnAgentGivesItsRole(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		prompt string
+		flags  []string
+		first  []scripted.Reply
+	}{
+		"slash":    {prompt: "/rev LOOK"},
+		"mention":  {prompt: "LOOK, @code-reviewer!"},
+		"flag":     {prompt: "LOOK @general-purpose", flags: []string{"--agent", "Code Reviewer"}},
+		"Agent":    {prompt: "go", first: []scripted.Reply{call("Agent", args{"prompt": "LOOK", "subagent_type": "rev"}), say("ok")}},
+		"delegate": {prompt: "go", first: []scripted.Reply{call("delegate_task", args{"task": "LOOK", "agent": "Code Reviewer"}), say("ok")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := e2e.New(t, c.first...)
+			w.Write(".agents/agents/rev.md", reviewer)
+			w.Model.Thread("LOOK", write("f"), say("reviewed"))
+			result := w.Headless(c.prompt, append(c.flags, e2e.Bypass)...).Want(0)
+			r := w.Model.Requests()[len(c.first)/2]
+			if !strings.Contains(r.System, "YOU REVIEW") || !slices.Equal(r.Tools, []string{"Grep", "Read"}) || r.Model != "claude-haiku-4-5" || w.Exists("f") {
+				t.Errorf("model %s, tools %v, system %.100q", r.Model, r.Tools, r.System)
+			}
+			if strings.Contains(result.Stderr, "trust") {
+				t.Errorf("nothing was passed over, but: %s", result.Stderr)
+			}
+		})
+	}
+}
+
+func TestARoleLastsOneTurnAndASubagentHasNoSlash(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, say("one"), say("two"))
+	w.Write("~/.claude/agents/rev.md", reviewer)
+	s := w.Open()
+	e2e.Contains(t, s.Submit("/explore it").Output, "@explore")
+	s.Turn("/rev a.go")
+	s.Turn("now mend it")
+	r := w.Model.Requests()[1]
+	if strings.Contains(r.System, "YOU REVIEW") || !slices.Contains(r.Tools, "Write") || !r.Contains("- rev: Use when: reviewing") {
+		t.Errorf("tools %v, system %.200q", r.Tools, r.System)
+	}
+}
+
+func TestListingAndDisabledAgents(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, call("Agent", args{"prompt": "x", "subagent_type": "broken"}), say("ok"))
+	w.Write(".claude/agents/broken.md", "---\nname: broken\ndescription: d\ntools: [Read\n---\n")
+	w.Write(".claude/agents/quiet.md", "---\ntools: {bash: false}\n---\n")
+	var list []struct {
+		Name  string   `json:"name"`
+		Tools []string `json:"tools"`
+	}
+	if err := wire.Unmarshal([]byte(w.Run("agents", "--json").Want(0).Stdout), &list); err != nil || len(list) != 5 {
+		t.Fatalf("%+v, %v", list, err)
+	}
+	if broken, quiet := list[3].Tools, list[4].Tools; len(broken) > 0 || slices.Contains(quiet, "Bash") || !slices.Contains(quiet, "Read") {
+		t.Errorf("%+v", list)
+	}
+	e2e.Contains(t, w.Run("agents").Want(0).Stdout, "@broken (DISABLED)", "line 4: tools must be", "it has no description", "all but Bash")
+	e2e.Contains(t, w.Headless("go", "--agent", "broken").Want(2).Stderr, "broken.md:4")
+	w.Headless("go").Want(0)
+	e2e.Contains(t, w.Model.Requests()[1].LastResult().Text, "disabled", "broken.md:4")
+}
+
+func TestMaxTurnsLeavesOneReplyToReport(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, call("delegate_task", args{"task": "LOOK", "agent": "brief"}), say("ok"))
+	w.Write("~/.agents/agents/brief.md", "---\nmax_turns: 2\n---\n")
+	look := call("Glob", args{"pattern": "*"})
+	w.Model.Thread("LOOK", look, look, look, say("so far"))
+	w.Headless("go").Want(0)
+	if ran := slices.DeleteFunc(w.Events(events.PostToolUse), func(e events.Event) bool { return e.ToolName != "Glob" }); len(ran) != 2 {
+		t.Errorf("%d calls ran", len(ran))
+	}
+	e2e.Contains(t, w.Model.Requests()[5].LastResult().Text, "so far")
+}
+
+func TestPermissionLiftsDefaultsOnlyWithTrustAndNeverPolicy(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		aru   string
+		flags []string
+		want  bool
+	}{
+		"trusted":   {`{"permission": {"write": "deny"}}`, []string{"--trust-project"}, true},
+		"untrusted": {`{}`, nil, false},
+		"aru.json":  {`{"agent": {"Scribe": {"permission": {"write": "deny"}}}}`, []string{"--trust-project"}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := e2e.New(t, call("Agent", args{"prompt": "CHILD", "subagent_type": "writer"}), say("ok"))
+			w.Settings(`{"permissions": {"deny": ["Edit(secret)"]}}`)
+			w.Write("aru.json", c.aru)
+			w.Write(".agents/agents/writer.md", "---\nname: Scribe\npermission: {write: allow, edit: allow}\n---\n")
+			w.Model.Thread("CHILD", scripted.Calls(write("open"), write("secret"), call("Agent", args{"prompt": "BELOW", "subagent_type": "writer"})), say("done"))
+			w.Model.Thread("BELOW", write("secret"), say("done"))
+			w.Headless("go", c.flags...)
+			if w.Exists("open") != c.want || w.Exists("secret") || len(w.Model.Requests()) != 6 {
+				t.Errorf("open %t, secret %t, %d requests", w.Exists("open"), w.Exists("secret"), len(w.Model.Requests()))
+			}
+		})
+	}
+}
+
+func TestARuleOnAnAgentHoldsByAnyName(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Calls(
+		call("Agent", args{"prompt": "x"}),
+		call("Agent", args{"prompt": "x", "subagent_type": "code-reviewer"}),
+		call("delegate_task", args{"task": "x", "agent_name": "rev"}),
+	), say("ok"))
+	w.Write(".agents/agents/rev.md", reviewer)
+	w.Headless("go", "--disallowedTools", "Agent(rev),Task(general-purpose)").Want(0)
+	if spawned := w.Events(events.AgentSpawned); len(spawned) > 0 {
+		t.Errorf("%s was spawned", spawned[0].AgentType)
+	}
+}
+
+func TestAnAlwaysApprovalStaysTheAgentsOwn(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, write("f"), write("f"), say("one"), write("f"), say("two"))
+	w.Write("~/.agents/agents/writer.md", "---\n---\n")
+	s := w.Open()
+	s.Submit("/writer go")
+	s.Question().Answer(events.Answer{Yes: true, Always: true})
+	s.Settled()
+	s.Submit("again")
+	s.Question().Answer(events.Answer{})
+	s.Settled()
+}
+
+func TestTheCoordinatorOnlyReadsAndDelegates(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, write("own"), call("Agent", args{"prompt": "CHILD"}), say("ok"), say("free"), say("led"))
+	w.Model.Thread("CHILD", write("childs"), say("done"))
+	s := w.Open("--coordinator", e2e.Bypass)
+	s.Turn("go")
+	s.Submit("/coordinator off")
+	s.Turn("and now")
+	s.Turn("/coordinator again")
+	all := w.Model.Requests()
+	want := []string{"Agent", "Glob", "Grep", "Read", "SendMessage", "ast_grep", "delegate_task", "lsp"}
+	if w.Exists("own") || !w.Exists("childs") || !slices.Equal(all[0].Tools, want) || slices.Equal(all[5].Tools, want) || !slices.Equal(all[6].Tools, want) {
+		t.Errorf("tools %v, then %v", all[0].Tools, all[5].Tools)
+	}
+	e2e.Contains(t, all[0].System, "Coordinator mode")
+}

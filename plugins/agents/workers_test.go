@@ -1,0 +1,130 @@
+package agents_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/scripted"
+)
+
+func held(reply scripted.Reply, until <-chan struct{}) scripted.Reply {
+	reply.Hold = until
+	return reply
+}
+
+func releasing(reply scripted.Reply, release chan struct{}) scripted.Reply {
+	reply.Before = func(*scripted.Request) { close(release) }
+	return reply
+}
+
+func last(w *e2e.World) *scripted.Request {
+	all := w.Model.Requests()
+	return all[len(all)-1]
+}
+
+func TestWorkersOfOneReplyRunAtOnceAndCanBeContinued(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Calls(call("Agent", args{"prompt": "ONE"}), call("Agent", args{"prompt": "TWO", "subagent_type": "explore"})), say("ok"))
+	second := make(chan struct{})
+	w.Model.Thread("ONE", held(say("first report"), second), say("second report"))
+	w.Model.Thread("TWO", releasing(call("Bash", args{"command": "touch f"}), second), say("nothing"))
+	s := w.Open(e2e.Bypass)
+	s.Turn("PRIVATE")
+	id := s.Await(events.AgentSpawned, func(e events.Event) bool { return e.TaskDescription == "ONE" }).AgentID
+	e2e.Contains(t, last(w).Results()[0].Text, id, "first report")
+
+	w.Model.Add(call("SendMessage", args{"to": id, "message": "more"}), say("ok"))
+	s.Turn("go on")
+	if r := last(w); r.Count("first report") != 1 || r.Count("second report") != 1 || w.Exists("f") {
+		t.Errorf("reports: %d and %d; f: %t", r.Count("first report"), r.Count("second report"), w.Exists("f"))
+	}
+	if r := w.Model.Requests()[6]; r.LastUser() != "more" || !r.Contains("first report") || r.Contains("PRIVATE") {
+		t.Errorf("the worker saw %+v", r.Messages)
+	}
+}
+
+func TestAHeadlessRunWaitsForABackgroundWorkerThatItSteers(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, call("Agent", args{"prompt": "SLOW", "run_in_background": true}))
+	asked, steered := make(chan struct{}), make(chan struct{})
+	w.Model.Thread("SLOW", held(releasing(say("early"), asked), steered), say("late report"))
+	w.Model.Handle(func(r *scripted.Request) scripted.Reply {
+		switch {
+		case r.Contains("late report"):
+			return say("all done")
+		case r.Contains("is still running"):
+			return releasing(say("waiting"), steered)
+		}
+		id, _, _ := strings.Cut(r.LastResult().Text, " ")
+		return held(call("SendMessage", args{"to": id, "message": "turn left"}), asked)
+	})
+	e2e.Contains(t, w.Headless("go").Want(0).Stdout, "all done")
+	if n := last(w).Count("late report"); n != 1 {
+		t.Errorf("the report arrived %d times", n)
+	}
+}
+
+func TestARunawayTreeIsBoundedAndStopsWhole(t *testing.T) {
+	t.Parallel()
+	for _, width := range []int{2, 6} {
+		w := e2e.New(t)
+		w.Settings(`{"providers": {"anthropic": {"concurrency": 64}}}`)
+		never := make(chan struct{})
+		w.Model.Handle(func(r *scripted.Request) scripted.Reply {
+			if len(r.Results()) > 0 {
+				return held(say("never"), never)
+			}
+			return scripted.Calls(slices.Repeat([]scripted.Reply{call("Agent", args{"prompt": "more", "run_in_background": true})}, width)...)
+		})
+		s := w.Open()
+		s.Submit("go")
+		want := min(width+width*width+width*width*width, 32)
+		requests := w.Model.WaitRequests(2 * (want + 1))
+		s.Interrupt()
+		for _, r := range requests {
+			if len(r.Results()) > 0 {
+				<-r.HungUp
+			}
+		}
+		s.Close()
+		spawned := w.Events(events.AgentSpawned)
+		if len(spawned) != want || len(w.Model.Requests()) != len(requests) || slices.ContainsFunc(spawned, func(e events.Event) bool { return e.Depth > 3 }) {
+			t.Errorf("width %d: %d workers, want %d; %d requests, of which %d before the stop", width, len(spawned), want, len(w.Model.Requests()), len(requests))
+		}
+	}
+}
+
+func TestTheBudgetCoversTheWholeTree(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Model.Handle(func(*scripted.Request) scripted.Reply {
+		reply := call("Agent", args{"prompt": "more"})
+		reply.Usage = &scripted.Usage{Input: 1000, Output: 1_000_000}
+		return reply
+	})
+	w.Settings(`{"model": "anthropic/m", "models": {"anthropic/m": {"inputPrice": 0, "outputPrice": 1}}}`)
+	if result := w.Headless("go", "--max-budget-usd", "1.5"); result.Code == 0 || len(w.Model.Requests()) != 2 {
+		t.Errorf("%d requests: %+v", len(w.Model.Requests()), result)
+	}
+}
+
+func TestTheTreeComesBackAfterAKill(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, call("Agent", args{"prompt": "CHILD", "subagent_type": "explore"}))
+	w.Write("notes", "REMEMBERED")
+	w.Model.Thread("CHILD", call("Read", args{"file_path": "notes"}), held(say("never"), make(chan struct{})), say("finished now"))
+	process := w.Start("run", "-p", "go")
+	w.Model.WaitRequests(3)
+	process.Kill()
+
+	child := w.Events(events.AgentSpawned)[0]
+	w.Model.Add(call("SendMessage", args{"to": child.AgentID, "message": "carry on"}), say("ok"))
+	w.Headless("and?", "--resume", child.SessionID).Want(0)
+	all := w.Model.Requests()
+	if !all[3].Contains(child.AgentID) || !all[4].Contains("REMEMBERED") || slices.Contains(all[4].Tools, "Write") || all[5].Count("finished now") != 1 {
+		t.Errorf("the parent saw %+v\nthe worker saw %+v, with %v", all[5].Messages, all[4].Messages, all[4].Tools)
+	}
+}

@@ -1,0 +1,112 @@
+package worktree_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/scripted"
+)
+
+type args = scripted.Args
+
+var call, say = scripted.Call, scripted.Say
+
+func isolated(prompt string) scripted.Reply {
+	return call("Agent", args{"prompt": prompt, "isolation": "worktree"})
+}
+
+func bash(command string) scripted.Reply { return call("Bash", args{"command": command}) }
+
+// shellOutput returns what the workers' commands printed.
+func shellOutput(w *e2e.World) (text string) {
+	for _, e := range w.Events(events.PostToolUse, events.PostToolUseFailure) {
+		if e.ToolName == "Bash" {
+			text += e.ToolResponse
+		}
+	}
+	return text
+}
+
+func TestAWorktreeStartsAtTheParentsHeadAndIsPrepared(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, isolated("CHILD"), say("ok"))
+	w.Model.Thread("CHILD", bash("git rev-parse HEAD; cat 'my config.local' deps/key; ls"), say("done"))
+	w.Settings(`{"worktree": {"copy": ["*.local"], "setup": "mkdir deps; echo key=$ANTHROPIC_API_KEY. > deps/key"}}`)
+	w.Write(".gitignore", "*.local\ndeps\n")
+	w.Commit()
+	w.Git("clone", "-q", "--bare", ".", w.Path("~/remote.git"))
+	w.Git("remote", "add", "origin", w.Path("~/remote.git"))
+	w.Git("fetch", "-q", "origin")
+	w.Git("checkout", "-q", "-b", "ahead", "origin/main")
+	w.Commit()
+	w.Write("my config.local", "COPIED\n")
+	w.Write("uncommitted", "x")
+	w.Headless("go", e2e.Bypass).Want(0)
+
+	head := w.Git("rev-parse", "HEAD")
+	e2e.Contains(t, shellOutput(w), head, "COPIED", "key=.")
+	e2e.Contains(t, w.Model.Requests()[3].LastResult().Text, head, "without the parent's uncommitted changes", "removed")
+	if strings.Contains(shellOutput(w), "uncommitted") || w.Git("branch", "--list", "verboo/*") != "" {
+		t.Errorf("the worker saw %s, and left %s", shellOutput(w), w.Git("branch"))
+	}
+	e2e.Contains(t, w.Run("worktrees").Want(0).Stdout, "no worktrees")
+}
+
+func TestWorkSurvivesAnIdleTurnAndPruning(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Write("a", "a\n")
+	w.Commit()
+	var spawns []scripted.Reply
+	for i, work := range []string{
+		"echo WORK >> a", "echo WORK > new", "echo WORK >> a; git commit -qam x", "git checkout -q --detach; echo WORK >> a; git commit -qam x",
+	} {
+		w.Model.Thread(fmt.Sprint("JOB", i), bash(work), say("done"), say("idle"))
+		spawns = append(spawns, isolated(fmt.Sprint("JOB", i)))
+	}
+	w.Model.Add(scripted.Calls(spawns...), say("ok"))
+	w.Headless("go", e2e.Bypass).Want(0)
+	reports := w.Model.Requests()[9]
+
+	w.Model.Add(call("SendMessage", args{"to": w.Events(events.AgentSpawned)[0].AgentID, "message": "rest"}), say("ok"))
+	w.Headless("more", "--continue").Want(0)
+	listing := w.Run("worktrees", "prune").Want(0).Stdout
+	for _, e := range w.Events(events.TaskCompleted) {
+		if e.AgentID == events.MainAgent {
+			continue
+		}
+		if out, _ := w.Command("grep", "-r", "WORK", e.Cwd).Output(); len(out) == 0 || !reports.Contains("Path: "+e.Cwd) || !reports.Contains("verboo/"+e.AgentID) {
+			t.Errorf("%s has lost its work, or its report lacks the place: %s", e.Cwd, e.LastAssistantMessage)
+		}
+	}
+	if strings.Count(listing, "kept") != 4 || w.Git("status", "--porcelain") != "" {
+		t.Errorf("%s\n%s", listing, w.Git("status"))
+	}
+}
+
+func TestPruneRemovesWhatACrashLeftButNothingInUse(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, isolated("CHILD"))
+	w.Model.Thread("CHILD", scripted.Reply{Text: "never", Hold: make(chan struct{})})
+	w.Commit()
+	process := w.Start("run", "-p", "go")
+	w.Model.WaitRequests(2)
+	e2e.Contains(t, w.Run("worktrees", "prune").Want(0).Stdout, "in use")
+	process.Kill()
+	e2e.Eventually(t, "the worktree's release", func() bool { return strings.Contains(w.Run("worktrees", "prune").Stdout, "removed") })
+}
+
+func TestAWorkerNeverFallsBackOnTheCheckout(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, isolated("CHILD"), say("ok"), isolated("CHILD"), say("ok"))
+	w.Settings(`{"worktree": {"setup": "echo no network; exit 3"}}`)
+	w.Headless("go").Want(0)
+	w.Commit()
+	w.Headless("go").Want(0)
+	all := w.Model.Requests()
+	e2e.Contains(t, all[1].LastResult().Text, "needs a git repository with a commit")
+	e2e.Contains(t, all[3].LastResult().Text, "worktree.setup: exit code 3", "no network")
+}
