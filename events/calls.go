@@ -10,6 +10,7 @@ const (
 	TakeContext Verb[ContextCall, string]        = "context"
 	AskGuard    Verb[EventCall, Verdict]         = "guard"
 	Deliver     Verb[EventCall, None]            = "event"
+	Diagnose    Verb[Scope, []Finding]           = "diagnose" // with only a folder and a permission mode
 )
 
 // AskUser is what the kernel asks of a front end, on a UserSubject.

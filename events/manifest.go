@@ -31,6 +31,8 @@ type Manifest struct {
 	Notices []string `json:"notices,omitempty"`
 	// Eager starts the plugin with the kernel, instead of on first use.
 	Eager bool `json:"eager,omitempty"`
+	// Diagnoses says that the plugin has checks for "verboo doctor".
+	Diagnoses bool `json:"diagnoses,omitempty"`
 	// Configures says that a drop-in's offers depend on its Setup. Without it, one
 	// manifest is kept for all projects and settings.
 	Configures bool `json:"configures,omitempty"`

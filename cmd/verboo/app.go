@@ -87,6 +87,7 @@ func (a *app) command() *cobra.Command {
 		a.eventsCommand(),
 		a.sessionsCommand(),
 		a.trustCommand(),
+		a.doctorCommand(),
 		a.versionCommand(),
 	)
 	for _, p := range a.plugins {

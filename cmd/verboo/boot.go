@@ -28,6 +28,8 @@ type bootOptions struct {
 	flags       map[string]string // of plugins, if given
 	subcommand  string
 	meter       kernel.Meter
+	// passOver, if set, is told of a plugin that cannot be set up, and the boot goes on.
+	passOver func(plugin string, err error)
 }
 
 // bootFlags adds verboo's own flags and the plugins' to a command.
@@ -103,10 +105,14 @@ func (a *app) boot(o bootOptions) (*kernel.Kernel, error) {
 			continue
 		}
 		source, err := p.source(a.setup(s, p.manifest, o))
-		if err != nil {
+		switch {
+		case err == nil:
+			options.Plugins = append(options.Plugins, source)
+		case o.passOver != nil:
+			o.passOver(p.manifest.Name, err)
+		default:
 			return nil, usage("%v", err)
 		}
-		options.Plugins = append(options.Plugins, source)
 	}
 	options.KeepSessions = time.Duration(s.KeepSessionDays) * 24 * time.Hour
 	k, err := kernel.Start(options)

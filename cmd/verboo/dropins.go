@@ -68,8 +68,8 @@ func (a *app) findDropIns(ctx context.Context, args []string) {
 	d := &a.dropIns
 	d.catalog = a.newCatalog(ctx)
 	d.named, d.trust, args = cutPluginFlags(args)
-	// That command is a start-up which asks every file anew.
-	d.catalog.Patient = slices.Equal(args, []string{"plugin", "reload"})
+	// Those commands are a start-up which asks every file anew.
+	d.catalog.Patient = slices.Equal(args, []string{"plugin", "reload"}) || len(args) > 0 && args[0] == doctorName
 	a.searchDropIns()
 }
 

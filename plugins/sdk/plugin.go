@@ -36,6 +36,9 @@ type Plugin struct {
 	// Run, if set, works in the background while the plugin is up. It returns
 	// soon after ctx ends, having released what the plugin holds.
 	Run func(ctx context.Context, host *Host)
+	// Diagnose, if set, supplies the plugin's checks to "verboo doctor". It must
+	// spend no money and change nothing of the user's.
+	Diagnose func(ctx context.Context, host *Host, scope events.Scope) []events.Finding
 }
 
 // Offers are what may depend on the project, and change while the plugin runs.
@@ -92,7 +95,7 @@ func (p *Plugin) Manifest() events.Manifest { return p.manifest(&p.Offers) }
 func (p *Plugin) manifest(o *Offers) events.Manifest {
 	return events.Manifest{
 		Name: p.Name, Description: p.Description, Flags: p.Flags, Settings: p.Settings, TrustFiles: p.TrustFiles, PinnedFiles: p.PinnedFiles,
-		Depends: p.Depends, Metrics: o.Metrics, Masks: o.Masks, Notices: o.Notices, Eager: o.Eager,
+		Depends: p.Depends, Metrics: o.Metrics, Masks: o.Masks, Notices: o.Notices, Eager: o.Eager, Diagnoses: p.Diagnose != nil,
 		Tools:         each(o.Tools, Tool.declaration),
 		Commands:      each(o.Commands, func(c Command) events.Command { return c.Command }),
 		Contexts:      each(o.Contexts, func(c Context) events.Context { return c.Context }),

@@ -83,6 +83,7 @@ func (p *Plugin) Start(conn *nats.Conn, setup events.Setup) (stop func(), err er
 	wire.Handle(mux, events.TakeContext, host.context)
 	wire.Handle(mux, events.AskGuard, host.guard)
 	wire.Handle(mux, events.Deliver, host.deliver)
+	wire.Handle(mux, events.Diagnose, host.diagnose)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	stopServing, err := wire.Serve(ctx, conn, events.PluginSubject(setup.Bus.Name), mux)
