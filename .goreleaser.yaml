@@ -7,6 +7,9 @@ before:
     - mkdir -p dist/completions
     - sh -c 'for shell in bash zsh fish; do go run ./cmd/verboo completion $shell > dist/completions/verboo.$shell || exit; done'
 
+snapshot:
+  version_template: '{{ trimprefix .Summary "v" }}' # git describe
+
 builds:
   - &program
     id: verboo
