@@ -1,6 +1,6 @@
 export CGO_ENABLED ?= 0
 
-.PHONY: demo build install test test-race test-real lint
+.PHONY: demo build install dist test test-race test-real lint lint-examples test-install
 
 build:
 	go build -o bin/ ./cmd/verboo ./cmd/verboo-tui
@@ -13,6 +13,10 @@ demo:
 install:
 	go install ./cmd/...
 
+# GoReleaser has no flag for some of the targets, so TARGETS replaces its list.
+dist:
+	sed '$(if $(TARGETS),s/targets: .*/targets: [$(TARGETS)]/)' .goreleaser.yaml | goreleaser release --snapshot --clean --config -
+
 # Tests run the built binary, which Go's cache of results knows nothing about.
 test:
 	go test -count=1 -timeout 30m ./...
@@ -20,9 +24,19 @@ test:
 test-race:
 	CGO_ENABLED=1 go test -race -count=1 -timeout 45m ./...
 
+# Installs from a clone and from an archive, and runs a task with each.
+test-install:
+	VERBOO_TEST_INSTALL=1 go test -count=1 -timeout 30m ./tests/install
+
 # Talks to llama.cpp and a small model, which it fetches once.
 test-real:
 	tests/real/run -v
 
 lint:
 	golangci-lint run --timeout 30m ./...
+
+# Needs the development packages that examples/plugins/README.md names.
+lint-examples:
+	ruff check --no-cache .
+	mypy --strict --cache-dir=/dev/null examples/plugins/python
+	npm run --prefix examples/plugins/javascript lint
