@@ -30,6 +30,7 @@ func New() *sdk.Plugin {
 		},
 		PinnedFiles: folders,
 		Configure:   p.configure,
+		Diagnose:    p.diagnose,
 		Offers: sdk.Offers{
 			Commands: []sdk.Command{
 				{Command: events.Command{

@@ -41,6 +41,7 @@ func New() *sdk.Plugin {
 		Flags:       []events.Flag{{Name: flag, Usage: "`models` to go on with when retries run out or a quota is spent, joined by commas"}},
 		Settings:    []events.SettingKey{{Key: setting, NeedsTrust: true}},
 		Configure:   p.configure,
+		Diagnose:    p.diagnose,
 	}
 }
 
@@ -89,6 +90,13 @@ func (p *plugin) check(ctx context.Context, host *sdk.Host, e *events.Event) (ev
 		}
 	}
 	return events.Verdict{}, nil
+}
+
+func (p *plugin) diagnose(ctx context.Context, host *sdk.Host, _ events.Scope) (findings []events.Finding) {
+	for _, name := range p.models {
+		findings = append(findings, host.FindModel(ctx, setting, name))
+	}
+	return findings
 }
 
 func (p *plugin) fallBack(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {

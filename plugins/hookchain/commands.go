@@ -28,6 +28,7 @@ const help = `  verboo rules check [FILE]        Report every error and warning 
 const (
 	logPage     = 60
 	exitInvalid = 2
+	soundPrefix = "OK: "
 )
 
 func (g *engine) commands() []sdk.Command {
@@ -85,7 +86,7 @@ func (g *engine) check(path string) (events.CommandResult, error) {
 		fmt.Fprintf(&out, "%s, %s.", workfile.Count(len(problems)-warnings, "error"), workfile.Count(warnings, "warning"))
 		return events.CommandResult{Output: out.String(), ExitCode: exitInvalid}, nil
 	}
-	fmt.Fprintf(&out, "OK: %s, %s.", workfile.Count(len(config.Rules), "rule"), workfile.Count(warnings, "warning"))
+	fmt.Fprintf(&out, soundPrefix+"%s, %s.", workfile.Count(len(config.Rules), "rule"), workfile.Count(warnings, "warning"))
 	if !config.Enabled {
 		out.WriteString("\nNone will fire, since the file says \"enabled\": false.")
 	} else if !g.on {

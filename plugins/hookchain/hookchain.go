@@ -46,6 +46,7 @@ func New() *sdk.Plugin {
 		Settings:    []events.SettingKey{{Key: remoteKey}},
 		Offers:      sdk.Offers{Commands: g.commands()},
 		Configure:   g.configure,
+		Diagnose:    g.diagnose,
 		Run:         g.watch,
 	}
 }

@@ -20,6 +20,8 @@ import (
 // maxHits is far more than a result holds, and bounds a search's memory.
 const maxHits = 20_000
 
+const installAstGrep = "npm install -g @ast-grep/cli, pipx install ast-grep-cli, or brew install ast-grep"
+
 type search struct {
 	Pattern string `json:"pattern"`
 	Lang    string `json:"lang"`
@@ -29,8 +31,7 @@ type search struct {
 func astGrep(ctx context.Context, call *sdk.Call, in search) (events.ToolResult, error) {
 	// Its short name, sg, is another program on Linux.
 	if _, err := exec.LookPath("ast-grep"); err != nil {
-		return events.ToolResult{}, errors.New("ast-grep is not on PATH, so nothing was searched; to install it: " +
-			"npm install -g @ast-grep/cli, pipx install ast-grep-cli, or brew install ast-grep")
+		return events.ToolResult{}, errors.New("ast-grep is not on PATH, so nothing was searched; to install it: " + installAstGrep)
 	}
 	path := workfile.Resolve(call, cmp.Or(in.Path, "."))
 	if _, err := os.Stat(path); err != nil {

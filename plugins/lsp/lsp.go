@@ -44,7 +44,8 @@ func New() *sdk.Plugin {
 			p.languages, err = languages(setup)
 			return err
 		},
-		Run: func(ctx context.Context, _ *sdk.Host) { p.pool.tend(ctx) },
+		Run:      func(ctx context.Context, _ *sdk.Host) { p.pool.tend(ctx) },
+		Diagnose: p.checkup,
 		Offers: sdk.Offers{Tools: []sdk.Tool{{
 			Name:        "lsp",
 			Description: `Ask a language server. For diagnostics, file "*" means all changed files. Point with symbol, and line if it is ambiguous.`,

@@ -49,6 +49,7 @@ func New() *sdk.Plugin {
 			Run: p.command,
 		}}},
 		Configure: p.configure,
+		Diagnose:  p.diagnose,
 		Run:       p.run,
 	}
 }

@@ -30,6 +30,7 @@ func New() *sdk.Plugin {
 		Description: "Runs shell commands",
 		Settings:    []events.SettingKey{{Key: "sandbox", NeedsTrust: true}},
 		Configure:   s.sandboxes.configure,
+		Diagnose:    s.diagnose,
 		Offers: sdk.Offers{
 			Contexts: []sdk.Context{{Context: events.Context{Name: "sandbox", Text: sandboxPrompt, Filter: inSandbox}}},
 			Guards:   []sdk.Guard{{Guard: events.Guard{Events: []events.Name{events.TaskStarted}, Filter: inSandbox}, Judge: s.sandboxes.require}},

@@ -53,6 +53,9 @@ func New() *sdk.Plugin {
 			p.store = worktree.Store(filepath.Join(setup.StateDir, "worktrees"))
 			return sdk.DecodeSettings(setup, "worktree", &p.settings)
 		},
+		Diagnose: func(context.Context, *sdk.Host, events.Scope) []events.Finding {
+			return []events.Finding{sdk.FindProgram("git", "worktrees and undo", "apt install git, or the like")}
+		},
 		Offers: sdk.Offers{
 			Guards: []sdk.Guard{{Guard: guard(events.TaskStarted), Judge: p.enter}, {Guard: guard(events.TaskCompleted), Judge: p.leave}},
 			Commands: []sdk.Command{{
