@@ -105,6 +105,8 @@ type Event struct {
 	Error      string  `json:"error,omitempty"`
 	ErrorCode  Code    `json:"error_code,omitempty"`
 	DurationMs float64 `json:"duration_ms,omitempty"`
+	// ApprovalMs is how long a call waited for the user before it ran.
+	ApprovalMs float64 `json:"approval_ms,omitempty"`
 
 	// Sessions and prompts.
 	Source string `json:"source,omitempty"` // "startup" or "resume"; for a message, its sender

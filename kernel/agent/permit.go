@@ -90,6 +90,7 @@ func (c *call) permit(ctx context.Context, verdict events.Verdict) error {
 	if c.Quiet || !c.s.attended() {
 		return unapproved(c.Name, j)
 	}
+	defer func(asked time.Time) { c.event.ApprovalMs = millis(time.Since(asked)) }(time.Now())
 	return c.approve(ctx, j, events.Question{ToolName: c.Name, ToolInput: c.event.ToolInput, Diff: c.tool.Preview(ctx, c.toolCall())})
 }
 
