@@ -22,6 +22,7 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/skills"
 	"github.com/verboo-kernel/verboo/plugins/team"
 	"github.com/verboo-kernel/verboo/plugins/todo"
+	"github.com/verboo-kernel/verboo/plugins/undo"
 	"github.com/verboo-kernel/verboo/plugins/verify"
 	"github.com/verboo-kernel/verboo/plugins/vibe"
 	"github.com/verboo-kernel/verboo/plugins/web"
@@ -41,6 +42,7 @@ var builtins = []builtin{
 	linked(plan.New),
 	linked(vibe.New),
 	process(lsp.New),
+	linked(undo.New),
 	linked(verify.New),
 	linked(budget.New),
 	linked(failover.New),

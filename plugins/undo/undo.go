@@ -1,0 +1,120 @@
+// Package undo takes back what a turn did to files, and returns it.
+//
+// A turn that writes is bracketed by two snapshots: one before its first writing
+// call, and one at its end. Their difference is kept with the session. Whose
+// change it was is told afterwards, from file times and the journals.
+package undo
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/peragent"
+	"github.com/verboo-kernel/verboo/plugins/sdk"
+)
+
+// snapshotTimeoutMs leaves room for a first snapshot on a slow disk.
+const snapshotTimeoutMs = 300_000
+
+type plugin struct {
+	camera   camera
+	sessions peragent.Store[session] // by main agent
+}
+
+// A session is what is known of one while it is open. All of it can be rebuilt.
+type session struct {
+	sync.Mutex
+	open    *watch
+	latest  *snapshot        // spares the next snapshot most of its work
+	cursors map[string]int64 // how far each agent's journal has been read
+	told    string           // the failure that the user last heard of
+}
+
+// New returns the plugin.
+func New() *sdk.Plugin {
+	p := &plugin{}
+	return &sdk.Plugin{
+		Name:        "undo",
+		Description: "Takes back a turn's changes to files",
+		Configure: func(setup events.Setup, _ *sdk.Offers) error {
+			p.camera = newCamera(setup.Project)
+			return nil
+		},
+		Offers: sdk.Offers{
+			Commands: []sdk.Command{
+				p.command("undo", "[all]", "Take back the last turn's changes to files", (*desk).undo),
+				p.command("redo", "", "Return what /undo or /rewind took back", (*desk).redo),
+				p.command("diff", "[N]", "Show what /undo would take back, or the last N turns' changes", (*desk).diff),
+				p.command("rewind", "N", "Take back the last N turns: files and conversation", (*desk).rewind),
+			},
+			Guards: []sdk.Guard{{
+				// It goes first, since another guard may run a hook that writes.
+				Guard: events.Guard{Events: []events.Name{events.PreToolUse}, Filter: "writes", Order: -1000, TimeoutMs: snapshotTimeoutMs},
+				Judge: p.beforeWriting,
+			}},
+			Subscriptions: []sdk.Subscription{{
+				// Passive, so that a session pays nothing until it has written.
+				Subscription: events.Subscription{Events: []events.Name{events.TaskCompleted}, Filter: "depth == 0", Durable: true, Holds: true, Passive: true},
+				Handle:       p.afterTask,
+			}, p.sessions.Release()},
+		},
+	}
+}
+
+func newCamera(project events.Project) camera {
+	dir := filepath.Join(project.StateDir, "undo")
+	return camera{&store{dir: filepath.Join(dir, "sha256")}, project.Home, filepath.Join(dir, "empty.git")}
+}
+
+// A desk is one session, locked for one piece of work.
+type desk struct {
+	*session
+	camera
+	host *sdk.Host
+	main events.Ref
+	cwd  string
+}
+
+// at returns the desk of an agent's session. The caller unlocks it.
+func (p *plugin) at(host *sdk.Host, scope events.Scope) *desk {
+	main := events.Ref{SessionID: scope.SessionID, AgentID: events.MainAgent}
+	s := p.sessions.Of(main)
+	s.Lock()
+	return &desk{s, p.camera, host, main, scope.Cwd}
+}
+
+// beforeWriting never refuses: a turn that cannot be undone is reported, and goes on.
+func (p *plugin) beforeWriting(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+	d := p.at(host, e.Scope)
+	defer d.Unlock()
+	if d.open == nil || d.open.Turn != e.RootTaskID {
+		d.report(ctx, d.finish(ctx))
+		d.report(ctx, d.begin(ctx, e))
+	}
+	d.open.glance(e)
+	return events.Verdict{}, nil
+}
+
+func (p *plugin) afterTask(ctx context.Context, host *sdk.Host, e *events.Event) error {
+	d := p.at(host, e.Scope)
+	defer d.Unlock()
+	if d.open == nil || d.open.Turn != e.RootTaskID {
+		return nil
+	}
+	goesOn, err := d.turnGoesOn(ctx, e)
+	if err == nil && !goesOn {
+		d.report(ctx, d.finish(ctx))
+	}
+	return err
+}
+
+// report says a failure once, however many turns in a row it spoils.
+func (d *desk) report(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil && err.Error() != d.told {
+		d.told = err.Error()
+		d.host.Show(ctx, d.main, events.SlotNotice, fmt.Sprintf("This turn cannot be undone, since its snapshot failed: %v", err))
+	}
+}
