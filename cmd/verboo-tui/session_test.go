@@ -109,3 +109,18 @@ func TestAWorkerCanBeOpenedAndStopped(t *testing.T) {
 	term.press("x")
 	term.await("went on without it", "cancelled")
 }
+
+func TestPluginsAreManagedAndACompactionIsShown(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Say(strings.Repeat("long ", 3000)+"\nfirst answer"), scripted.Say("second answer"), scripted.Say("the summary"))
+	term := start(t, w, "run", "one")
+	term.await("first answer", idle)
+	term.press("two", enter)
+	term.await("second answer", idle)
+	term.press("/plugins ")
+	term.await("/plugins [logs NAME")
+	term.press("nonsense", enter)
+	term.await("expected one of")
+	term.press("/compact", enter)
+	term.await("◆ Compacted")
+}

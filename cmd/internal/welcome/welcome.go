@@ -96,7 +96,7 @@ func (w Welcome) askModel() error {
 		return err
 	}
 	if key := keys[provider]; key != "" {
-		return events.Errorf(events.CodeInvalid, "verboo stores no keys. Put yours in the environment, or in your shell's profile, and start again:\n\n    export %s=...\n    verboo", key)
+		return events.Errorf(events.CodeInvalid, "one step is left. Keys are read from the environment, and never stored.\nSet yours, here or in your shell's profile, and start again:\n\n    export %s=...\n    verboo\n", key)
 	}
 
 	var address string

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -43,6 +42,14 @@ func (a *agents) find(id string) events.Agent {
 
 func (a *agents) running() bool {
 	return slices.ContainsFunc(a.all, func(agent events.Agent) bool { return agent.Running })
+}
+
+// inTree reports whether a call only waits for a worker, whose row says more.
+func (a *agents) inTree(call *events.Event) bool {
+	subject := transcript.Subject(call.Cwd, call.ToolInput)
+	return slices.ContainsFunc(a.all, func(agent events.Agent) bool {
+		return agent.Running && agent.ParentID == call.AgentID && look.OneLine(agent.Subject) == subject
+	})
 }
 
 func (a *agents) usage() (sum events.Usage) {
@@ -125,39 +132,4 @@ func (m *Model) awaitSettling(agent events.Ref) tea.Cmd {
 			return m.listAgents()
 		})
 	}
-}
-
-// workerName is a worker's id, and its type unless the id tells that.
-func workerName(s events.Scope) string {
-	if s.AgentType == "" || strings.Contains(s.AgentID, s.AgentType) {
-		return look.OneLine(s.AgentID)
-	}
-	return look.OneLine(s.AgentID + " (" + s.AgentType + ")")
-}
-
-// workerNews is what the main transcript shows of a worker's event.
-func (m *Model) workerNews(e *events.Event) []string {
-	l, name := m.look, workerName(e.Scope)
-	switch {
-	case e.Name == events.TaskCompleted:
-		took := look.Elapsed(time.Duration(e.DurationMs) * time.Millisecond)
-		text := name + ": " + look.OneLine(e.TaskSubject) + " · " + took + " · " + look.Tokens(e.Usage.Tokens()) + " tokens"
-		if e.Outcome != events.Success {
-			text += " · " + l.Clip(look.OneLine(cmp.Or(e.Error, string(e.Outcome))), 200)
-		}
-		return m.transcript.Marked(outcomeMark(l, e.Outcome), l.Muted, text)
-	case e.Text != "":
-		return m.transcript.Notice(l.Muted, name+": "+e.Text)
-	}
-	return nil
-}
-
-func outcomeMark(l *look.Look, outcome events.Outcome) string {
-	switch outcome {
-	case events.Success:
-		return l.Good.Render("✓")
-	case events.Failed, events.Timeout:
-		return l.Bad.Render("✗")
-	}
-	return l.Muted.Render("■")
 }

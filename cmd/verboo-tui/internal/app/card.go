@@ -13,6 +13,9 @@ import (
 	"github.com/verboo-kernel/verboo/events"
 )
 
+// maxReason bounds the rows of a reason, to leave room for what is approved.
+const maxReason = 4
+
 // A card draws a question. What does not fit scrolls.
 type card struct {
 	question events.Question
@@ -50,11 +53,11 @@ func (c *card) rows(l *look.Look) []string {
 		rows = transcript.ArgumentRows(l, arguments)
 	}
 	for _, line := range look.Lines(c.text) {
-		rows = append(rows, l.Wrap("", "", line)...)
+		text := strings.TrimLeft(line, " ")
+		indent := line[:min(len(line)-len(text), l.Width/2)]
+		rows = append(rows, l.Wrap(indent, indent, text)...)
 	}
-	if q.ToolName != "" { // the body is the gate's reason, and may quote a rule
-		rows = append(rows, l.Note("", l.Muted, q.Body)...)
-	} else {
+	if q.ToolName == "" {
 		for _, row := range markdown.Render(l, q.Body) {
 			rows = append(rows, strings.TrimPrefix(row, look.Margin))
 		}
@@ -71,7 +74,11 @@ func (c *card) heading(l *look.Look, waiting int) []string {
 	}
 	rows := l.Wrap("", "", title)
 	if !isMain(q.AgentID) {
-		rows = append(rows, l.Muted.Render("Asked by ")+workerName(q.Scope)+l.Muted.Render(": "+look.OneLine(q.TaskSubject)))
+		rows = append(rows, l.Muted.Render("Asked by ")+transcript.WorkerName(q.Scope)+l.Muted.Render(": "+look.OneLine(q.TaskSubject)))
+	}
+	if q.ToolName != "" { // the body is the gate's reason, which must not scroll away
+		reason := l.Note("", l.Muted, q.Body)
+		rows = append(rows, reason[:min(len(reason), maxReason)]...)
 	}
 	return rows
 }
@@ -119,6 +126,7 @@ func (c *card) record(outer *look.Look, yes bool) []string {
 		verdict = l.Good.Render("yes")
 	}
 	rows := l.Wrap("", "", l.Bold.Render(look.OneLine(c.question.Title))+"  "+verdict)
+	rows = append(rows, "")
 	return look.Prefix(l.Faint.Render("┃")+" ", append(rows, c.rows(l)...))
 }
 

@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
+	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
 	"github.com/verboo-kernel/verboo/events"
 )
 
@@ -26,7 +27,7 @@ func (m *Model) ownCommands() []command {
 		{"resume", "[id]", "Go back to an earlier session", m.resume},
 		{"clear", "", "Start a new session", m.clear},
 		{"cost", "", "Show the tokens and cost of this session", m.cost},
-		{"plugins", "", "Show the plugins and their state", m.showPlugins},
+		{"plugins", "[logs NAME | check PATH | reload]", "Show the plugins and their state", m.showPlugins},
 		{"workers", "", "Open or stop a worker", func(string) tea.Cmd { return m.chooseWorker() }},
 		{"exit", "", "Leave", func(string) tea.Cmd { return m.quit() }},
 	}
@@ -38,6 +39,9 @@ func (m *Model) ownCommand(text string) step {
 	if name == "/quit" {
 		name = "/exit"
 	}
+	if name == "/plugins" && argument != "" { // logs, reload and the like are the manager's
+		return nil
+	}
 	for _, c := range m.ownCommands() {
 		if name == "/"+c.name {
 			return func() tea.Cmd { return c.run(strings.TrimSpace(argument)) }
@@ -46,20 +50,35 @@ func (m *Model) ownCommand(text string) step {
 	return nil
 }
 
-func (m *Model) commandItems() []item {
-	var items []item
-	add := func(name, hint, description string) {
-		if !slices.ContainsFunc(items, func(it item) bool { return it.value == "/"+name }) {
-			items = append(items, item{"/" + name, strings.TrimSpace(description + "  " + hint), "/" + name})
+// commands lists the terminal's own, and then the plugins', which have no run.
+func (m *Model) commands() []command {
+	all := m.ownCommands()
+	for _, offer := range m.offered(func(c events.Command) bool { return c.Slash }) {
+		if !slices.ContainsFunc(all, func(c command) bool { return c.name == offer.Name }) {
+			all = append(all, command{name: offer.Name, hint: offer.Hint, description: offer.Description})
 		}
 	}
-	for _, c := range m.ownCommands() {
-		add(c.name, c.hint, c.description)
-	}
-	for _, c := range m.offered(func(c events.Command) bool { return c.Slash }) {
-		add(c.Name, c.Hint, c.Description)
+	return all
+}
+
+func (m *Model) commandItems() []item {
+	var items []item
+	for _, c := range m.commands() {
+		items = append(items, item{"/" + c.name, c.description, "/" + c.name})
 	}
 	return items
+}
+
+// argumentHint says what may follow a command, while nothing does.
+func (m *Model) argumentHint() string {
+	if draft := m.editor.Text(); strings.HasPrefix(draft, "/") {
+		for _, c := range m.commands() {
+			if draft == "/"+c.name+" " {
+				return look.OneLine(c.hint)
+			}
+		}
+	}
+	return ""
 }
 
 // table prints rows of cells in columns, under the command that asked for them.
@@ -78,7 +97,7 @@ func (m *Model) table(echo string, rows [][]string) {
 		for i, cell := range row[:len(row)-1] {
 			lead += l.Pad(cell, widths[i]+2)
 		}
-		if last := row[len(row)-1]; l.Cells(lead) > l.Width-12 {
+		if last := row[len(row)-1]; l.Cells(lead)+min(12, l.Cells(last)) > l.Width {
 			lines = append(lines, l.Wrap(look.Margin, look.Margin, lead[len(look.Margin):]+last)...)
 		} else {
 			lines = append(lines, l.Wrap(lead, strings.Repeat(" ", l.Cells(lead)), last)...)
@@ -91,10 +110,10 @@ func (m *Model) table(echo string, rows [][]string) {
 func (m *Model) help(string) tea.Cmd {
 	var rows [][]string
 	add := func(name, meaning string) {
-		rows = append(rows, []string{m.look.Accent.Render(look.OneLine(name)), look.OneLine(meaning)})
+		rows = append(rows, []string{m.look.Accent.Render(look.OneLine(name)), meaning})
 	}
-	for _, it := range m.commandItems() {
-		add(it.label, it.detail)
+	for _, c := range m.commands() {
+		add("/"+c.name, look.OneLine(c.description)+" "+m.look.Muted.Render(look.OneLine(c.hint)))
 	}
 	rows = append(rows, []string{""})
 	add("enter", "Send; during a turn, steer the next step")
@@ -108,7 +127,7 @@ func (m *Model) help(string) tea.Cmd {
 	add("ctrl+t", "Open or stop a worker")
 	add("ctrl+c", "Clear the draft; twice, leave")
 	for _, c := range m.offered(func(c events.Command) bool { return c.Key != "" }) {
-		add(c.Key, c.Description)
+		add(c.Key, look.OneLine(c.Description))
 	}
 	m.table("/help", rows)
 	return nil
@@ -139,9 +158,9 @@ func (m *Model) modelItems(current string) []item {
 		if name == current {
 			name = "in use"
 		}
-		detail := fmt.Sprintf("%-6s  %6s window", name, look.Tokens(model.ContextWindow))
+		detail := fmt.Sprintf("%s · %s window", name, look.Tokens(model.ContextWindow))
 		if p := model.Price; p != nil {
-			detail += fmt.Sprintf("  $%g in, $%g out", p.Input, p.Output)
+			detail += fmt.Sprintf(" · $%g in, $%g out", p.Input, p.Output)
 		}
 		items = append(items, item{model.Name, detail, model.Name})
 	}
@@ -181,6 +200,9 @@ func (m *Model) clear(string) tea.Cmd {
 	return m.open(request)
 }
 
+// costColumns is the width of all that /cost shows beside an agent's name.
+const costColumns = 54
+
 func (m *Model) cost(string) tea.Cmd {
 	return request(m, events.List, m.agents.main().Ref, func(all []events.Agent) tea.Cmd {
 		heading := []string{"agent", "input", "cache read", "cache write", "output", "cost"}
@@ -195,7 +217,11 @@ func (m *Model) cost(string) tea.Cmd {
 			})
 		}
 		for _, agent := range all {
-			add(workerName(agent.Scope), agent.Usage)
+			name := transcript.WorkerName(agent.Scope)
+			if !isMain(agent.AgentID) {
+				name += " " + m.look.Muted.Render(look.OneLine(agent.Subject))
+			}
+			add(m.look.Clip(name, max(10, m.look.Width-costColumns)), agent.Usage)
 		}
 		if len(all) > 1 {
 			add(m.look.Bold.Render("total"), (&agents{all: all}).usage())

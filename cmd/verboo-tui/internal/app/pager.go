@@ -102,7 +102,7 @@ func (m *Model) pagerFrame() frame {
 	to := min(len(p.rows), max(height, len(p.rows)-p.back))
 	f := frame{rows: make([]string, height)}
 	copy(f.rows, p.rows[max(0, to-height):to])
-	title := l.Accent.Reverse(true).Render(" " + workerName(m.agents.find(p.agent).Scope) + " ")
+	title := l.Accent.Reverse(true).Render(" " + transcript.WorkerName(m.agents.find(p.agent).Scope) + " ")
 	if n := len(m.approvals.queue); n > 0 {
 		title += " " + l.Warn.Render(look.Count(n, "question")+" waiting")
 	}

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -20,7 +19,8 @@ const replayTurns = 10
 // An opening is a session as it was found.
 type opening struct {
 	link    *link.Link
-	journal []*events.Event
+	recent  []*events.Event // of all agents, in order
+	skipped int             // turns before those
 	status  events.Status
 }
 
@@ -63,7 +63,7 @@ func (m *Model) read(request events.OpenRequest) (o opening, err error) {
 	if o.link, err = link.Open(m.ctx, m.client, request); err != nil {
 		return o, err
 	}
-	if o.journal, err = o.link.Journal(events.MainAgent); err != nil {
+	if o.recent, o.skipped, err = o.link.Recent(replayTurns); err != nil {
 		return o, err
 	}
 	o.status, err = m.client.Status(m.ctx)
@@ -80,7 +80,7 @@ func (m *Model) opened(o opening, first bool) tea.Cmd {
 			m.print(m.transcript.Marked(m.look.Warn.Render("!"), m.look.Muted, notice))
 		}
 	}
-	m.replay(o.journal)
+	m.replay(o)
 	m.transcript.Joined = o.link.Main.Running
 	return tea.Batch(m.follow(o.link, m.transcript), m.listAgents())
 }
@@ -97,21 +97,23 @@ func (m *Model) banner() []string {
 	}
 }
 
-func (m *Model) replay(journal []*events.Event) {
-	var turns []int
-	for i, e := range journal {
+func (m *Model) replay(o opening) {
+	if o.skipped > 0 {
+		m.print(m.transcript.Notice(m.look.Muted, look.Count(o.skipped, "earlier turn")+" (ctrl+o)"))
+	}
+	for _, e := range o.recent {
 		m.replayed[e.ID] = true
-		if e.Name == events.TaskStarted {
-			turns = append(turns, i)
-		}
+		m.draw(e)
 	}
-	if skipped := len(turns) - replayTurns; skipped > 0 {
-		m.print(m.transcript.Notice(m.look.Muted, fmt.Sprintf("%s (ctrl+o)", look.Count(skipped, "earlier turn"))))
-		journal = journal[turns[skipped]:]
+}
+
+func (m *Model) draw(e *events.Event) {
+	if !isMain(e.AgentID) {
+		m.print(m.transcript.Worker(e))
+		return
 	}
-	for _, e := range journal {
-		m.print(m.transcript.Apply(e))
-	}
+	m.thinking = false
+	m.print(m.transcript.Apply(e))
 }
 
 // follow applies a link's updates for as long as its transcript is the one on screen.
@@ -157,12 +159,7 @@ func (m *Model) event(e *events.Event) tea.Cmd {
 		return m.listPlugins()
 	}
 	m.pager.add(e)
-	if isMain(e.AgentID) {
-		m.thinking = false
-		m.print(m.transcript.Apply(e))
-	} else {
-		m.print(m.workerNews(e))
-	}
+	m.draw(e)
 	if e.Name == events.UserPromptSubmit { // as recorded, so with secrets masked
 		path := m.historyPath()
 		return await(m, func() (events.None, error) { return events.None{}, editor.Keep(path, e.Prompt) },

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
+	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
 	"github.com/verboo-kernel/verboo/events"
 )
 
@@ -101,7 +102,7 @@ func (m *Model) treeRows(height int) []string {
 		names, figures = append(names, name), append(figures, figure)
 		nameWidth, figureWidth = max(nameWidth, l.Cells(names[i])), max(figureWidth, l.Cells(figures[i]))
 	}
-	nameWidth = min(nameWidth, max(24, l.Width-figureWidth-2))
+	nameWidth = min(nameWidth, max(24, l.Width-figureWidth-3))
 	var rows []string
 	for i, b := range tree {
 		row := l.Pad(l.Clip(names[i], nameWidth), nameWidth) + "  " + l.Muted.Render(figures[i])
@@ -123,7 +124,7 @@ func (m *Model) branchCells(b branch) (name, figures string) {
 	case m.approvals.waits(b.AgentID):
 		mark, state = l.Warn.Render("?"), "asking"
 	case !b.Running && b.Result != nil:
-		mark, state, took = outcomeMark(l, b.Result.Outcome), string(b.Result.Outcome), b.Result.Time.Sub(b.Started)
+		mark, state, took = transcript.OutcomeMark(l, b.Result.Outcome), string(b.Result.Outcome), b.Result.Time.Sub(b.Started)
 		if b.Result.Outcome == events.Success {
 			state = "done"
 		}
@@ -134,8 +135,8 @@ func (m *Model) branchCells(b branch) (name, figures string) {
 	if b.AgentID == m.agents.selected {
 		cursor, title = l.Accent.Render("❯ "), l.Accent.Bold(true)
 	}
-	name = cursor + l.Faint.Render(b.lead) + mark + " " + title.Render(workerName(b.Scope)) + " " + look.OneLine(b.Subject)
-	figures = fmt.Sprintf("%6s %6s %6s", look.Elapsed(took), look.Tokens(b.Usage.Tokens()), look.Dollars(b.Usage.CostUSD))
+	name = cursor + l.Faint.Render(b.lead) + mark + " " + title.Render(transcript.WorkerName(b.Scope)) + " " + look.OneLine(b.Subject)
+	figures = fmt.Sprintf("%7s %6s %6s", look.Elapsed(took), look.Tokens(b.Usage.Tokens()), look.Dollars(b.Usage.CostUSD))
 	if l.Width < 70 { // the mark tells the state too
 		return name, figures
 	}

@@ -1,10 +1,7 @@
 package app
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +12,6 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/editor"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
-	"github.com/verboo-kernel/verboo/events"
 )
 
 const spinnerFrames = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -66,11 +62,16 @@ func (m *Model) frame() frame {
 	f := frame{rows: slices.Concat(preview, work, queued, panels)}
 	f.join(question)
 	f.add("")
-	if m.approvals.refusing || m.agents.selected != "" {
+	if m.editorResting() {
 		bottom.caret = nil
 	}
 	f.join(bottom)
 	return f
+}
+
+// editorResting reports whether a question or the tree has the keys.
+func (m *Model) editorResting() bool {
+	return m.picker == nil && (m.answerable() || m.approvals.refusing || m.agents.selected != "")
 }
 
 func (m *Model) inputFrame(room int) frame {
@@ -80,12 +81,15 @@ func (m *Model) inputFrame(room int) frame {
 	}
 	bar, placeholder := l.Accent, "Ask anything. / for commands, @ for files"
 	switch {
-	case m.answerable() || m.approvals.refusing || m.agents.selected != "":
+	case m.editorResting():
 		bar, placeholder = l.Faint, ""
 	case m.busy():
 		placeholder = "Type to steer"
 	}
 	f := field(l, &m.editor, bar.Render("┃")+" ", placeholder, max(1, min(12, room/3)))
+	if hint := m.argumentHint(); hint != "" {
+		f.rows[0] += l.Muted.Render(hint)
+	}
 	if m.completion.open() {
 		f.add(m.completion.rows(l, max(1, min(menuHeight, room-len(f.rows)-1)))...)
 		return f
@@ -93,7 +97,7 @@ func (m *Model) inputFrame(room int) frame {
 	if room > 8 {
 		f.add(l.Faint.Render("┖" + strings.Repeat("─", max(0, l.Width-2))))
 	}
-	f.add(m.statusRow())
+	f.add(m.statusRows()...)
 	return f
 }
 
@@ -123,7 +127,7 @@ func (m *Model) workRows(height int) []string {
 	l, main := m.look, m.agents.main()
 	var rows []string
 	if len(m.approvals.queue) == 0 {
-		calls := m.transcript.Calls
+		calls := slices.DeleteFunc(slices.Clone(m.transcript.Calls), m.agents.inTree)
 		for _, call := range calls[:max(0, min(len(calls), 4, height-1))] {
 			rows = append(rows, transcript.CallRow(l, l.Muted.Render("○"), call, ""))
 		}
@@ -197,56 +201,4 @@ func panelLine(l *look.Look, line string) string {
 		return l.Muted.Render("○ " + text)
 	}
 	return line
-}
-
-func (m *Model) statusRow() string {
-	l, main := m.look, m.agents.main()
-	switch {
-	case m.hint != "":
-		return look.Margin + l.Warn.Render(m.hint)
-	case m.agents.selected != "":
-		return look.Margin + keyHints(l, true, "↑↓", "choose", "enter", "open", "x", "stop", "esc", "back")
-	case main.SessionID == "":
-		return ""
-	case main.Model == "":
-		return look.Margin + l.Warn.Render("No model is set up: choose one with /model")
-	}
-	left := []string{modeLabel(l, main.PermissionMode)}
-	for _, mode := range main.Modes {
-		if mode != string(main.PermissionMode) {
-			left = append(left, l.Accent.Render(look.OneLine(mode)))
-		}
-	}
-	for _, plugin := range slices.Sorted(maps.Keys(m.statuses)) {
-		if text := m.statuses[plugin]; text != "" {
-			left = append(left, text)
-		}
-	}
-	used, ink := 100*main.ContextTokens/cmp.Or(main.ContextWindow, 1<<40), l.Muted
-	if used >= 80 {
-		ink = l.Warn
-	}
-	right := []string{l.Muted.Render(look.OneLine(main.Model)), ink.Render(fmt.Sprintf("%d%% context", used)), l.Muted.Render(look.Dollars(m.agents.usage().CostUSD))}
-	dot := l.Faint.Render(" · ")
-	start := look.Margin + strings.Join(left, dot)
-	spare := func() int { return l.Width - 1 - l.Cells(start) - l.Cells(strings.Join(right, dot)) }
-	if spare() < 2 {
-		right[0] = l.Muted.Render(look.OneLine(path.Base(main.Model)))
-	}
-	for len(right) > 0 && spare() < 2 {
-		right = right[1:]
-	}
-	return start + strings.Repeat(" ", max(0, spare())) + strings.Join(right, dot)
-}
-
-func modeLabel(l *look.Look, mode events.PermissionMode) string {
-	switch mode {
-	case events.ModeAcceptEdits:
-		return l.Good.Render("accept edits")
-	case events.ModePlan:
-		return l.Code.Render("plan mode")
-	case events.ModeBypass:
-		return l.Bad.Render("bypass permissions")
-	}
-	return l.Muted.Render("default mode")
 }

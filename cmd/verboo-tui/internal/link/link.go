@@ -4,6 +4,7 @@ package link
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -162,6 +163,43 @@ func (k *Link) Journal(agent string) ([]*events.Event, error) {
 		all = append(all, e)
 	}
 	return all, nil
+}
+
+// Recent returns the events of the last turns in order, those of workers too,
+// and counts the turns before them.
+func (k *Link) Recent(turns int) (recent []*events.Event, skipped int, err error) {
+	if recent, err = k.Journal(events.MainAgent); err != nil {
+		return nil, 0, err
+	}
+	var starts []int
+	for i, e := range recent {
+		if e.Name == events.TaskStarted {
+			starts = append(starts, i)
+		}
+	}
+	if len(starts) == 0 {
+		return recent, 0, nil
+	}
+	if skipped = max(0, len(starts)-turns); skipped > 0 {
+		recent = recent[starts[skipped]:]
+	}
+	since := recent[0].Time
+	agents, err := k.client.List(k.ctx, k.Main.Ref)
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, agent := range agents {
+		if agent.AgentID == events.MainAgent || agent.Result != nil && agent.Result.Time.Before(since) {
+			continue
+		}
+		journal, err := k.Journal(agent.AgentID)
+		if err != nil {
+			return nil, 0, err
+		}
+		recent = append(recent, slices.DeleteFunc(journal, func(e *events.Event) bool { return e.Time.Before(since) })...)
+	}
+	slices.SortStableFunc(recent, func(a, b *events.Event) int { return a.Time.Compare(b.Time) })
+	return recent, skipped, nil
 }
 
 // Ref names an agent of the session.

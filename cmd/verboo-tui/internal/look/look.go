@@ -16,12 +16,12 @@ type Palette struct {
 
 var (
 	dark = Palette{
-		Accent: "#A995FF", Muted: "#8E94A3", Faint: "#565B69", Good: "#6FD39A", Warn: "#EDBE6B",
+		Accent: "#A995FF", Muted: "#94969E", Faint: "#565B69", Good: "#6FD39A", Warn: "#EDBE6B",
 		Bad: "#FF7D85", Code: "#74C9E8", Added: "#15382A", Removed: "#462128",
 	}
 	light = Palette{
-		Accent: "#6240D8", Muted: "#646A78", Faint: "#AEB3BE", Good: "#17794A", Warn: "#955F00",
-		Bad: "#C42B3A", Code: "#086C94", Added: "#DBF5E3", Removed: "#FDE2E4",
+		Accent: "#6240D8", Muted: "#686A70", Faint: "#AEB3BE", Good: "#17794A", Warn: "#955F00",
+		Bad: "#C81E28", Code: "#086C94", Added: "#DBF5E3", Removed: "#FDE2E4",
 	}
 )
 

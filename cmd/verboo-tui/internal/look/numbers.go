@@ -3,6 +3,7 @@ package look
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -20,10 +21,12 @@ func Tokens(n int) string {
 	case n < 1000:
 		return strconv.Itoa(n)
 	case n < 999_950:
-		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+		return tenths(float64(n)/1e3) + "k"
 	}
-	return fmt.Sprintf("%.1fM", float64(n)/1e6)
+	return tenths(float64(n)/1e6) + "M"
 }
+
+func tenths(n float64) string { return strings.TrimSuffix(fmt.Sprintf("%.1f", n), ".0") }
 
 // Dollars shows a cost, and never rounds one down to nothing.
 func Dollars(cost float64) string {

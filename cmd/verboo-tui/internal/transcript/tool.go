@@ -58,13 +58,18 @@ func Subject(cwd string, input json.RawMessage) string {
 	return look.OneLine(strings.TrimPrefix(all[0].Value, cwd+"/"))
 }
 
-// CallRow is a call's one line. The subject gives way to the remark.
+// CallRow is a call's one line.
 func CallRow(l *look.Look, mark string, e *events.Event, remark string) string {
-	row := mark + " " + l.Bold.Render(look.OneLine(e.ToolName))
+	return titledRow(l, mark, look.OneLine(e.ToolName), Subject(e.Cwd, e.ToolInput), remark)
+}
+
+// titledRow fits one row, in which the subject gives way to the remark.
+func titledRow(l *look.Look, mark, title, subject, remark string) string {
+	row := mark + " " + l.Bold.Render(title)
 	if remark != "" {
 		remark = "  " + remark
 	}
-	if subject := Subject(e.Cwd, e.ToolInput); subject != "" {
+	if subject != "" {
 		row += " " + l.Clip(subject, max(12, l.Width-l.Cells(row+remark)-1))
 	}
 	return l.Fit(row + remark)
@@ -83,6 +88,9 @@ func ArgumentRows(l *look.Look, arguments []Argument) []string {
 
 // call draws a call that has ended.
 func (t *Transcript) call(e *events.Event) []string {
+	if len(e.Delivers) > 0 && !t.Expanded { // it waited for a worker, whose end has been drawn
+		return nil
+	}
 	l := t.look
 	mark, output := l.Good.Render("✓"), look.Lines(cmp.Or(e.ToolResponse, e.Error))
 	var remarks []string
@@ -94,13 +102,17 @@ func (t *Transcript) call(e *events.Event) []string {
 	case e.Name == events.PostToolUseFailure:
 		mark = l.Bad.Render("✗")
 	}
-	arguments, _ := Arguments(e.ToolInput)
-	ran := len(arguments) > 0 && arguments[0].Name == "command"
+	arguments, telling := Arguments(e.ToolInput)
+	ran := telling && arguments[0].Name == "command"
 	diff := ParseDiff(e.Diff)
 	showOutput := e.Diff == "" && (t.Expanded || ran || e.Name != events.PostToolUse)
-	if e.Diff != "" {
+	switch {
+	case e.Diff != "":
 		remarks = append(remarks, diff.Summary(l))
-	} else if !showOutput && len(output) > 1 {
+	case showOutput || len(output) == 0:
+	case !telling: // the result's start has to say what the call was about
+		remarks = append(remarks, l.Muted.Render(l.Clip(output[0], l.Width*2/3)))
+	case len(output) > 1:
 		remarks = append(remarks, l.Muted.Render(look.Count(len(output), "line")))
 	}
 	if took := time.Duration(e.DurationMs) * time.Millisecond; took >= time.Second {
@@ -131,6 +143,9 @@ func (t *Transcript) call(e *events.Event) []string {
 func (t *Transcript) output(l *look.Look, lines []string) []string {
 	var rows []string
 	bar := l.Faint.Render("│") + " "
+	if !t.Expanded {
+		lines = slices.DeleteFunc(lines, look.Blank)
+	}
 	if skipped := len(lines) - compactOutput; !t.Expanded && skipped > 1 {
 		rows, lines = append(rows, l.Fit(bar+more(l, skipped, "earlier line"))), lines[skipped:]
 	}

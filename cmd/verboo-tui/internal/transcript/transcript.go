@@ -34,8 +34,9 @@ type Transcript struct {
 	prompted *events.Event // the latest UserPromptSubmit
 	reply    *markdown.Stream
 	streamed strings.Builder
-	replying bool // rows of the reply in progress are final
-	tight    bool // the last thing drawn was one line, and another may follow at once
+	noticed  string // the latest notice of this task
+	replying bool   // rows of the reply in progress are final
+	tight    bool   // the last thing drawn was one line, and another may follow at once
 }
 
 // New starts a transcript.
@@ -70,6 +71,7 @@ func (t *Transcript) Apply(e *events.Event) []string {
 		t.Calls = nil
 		return append(t.endReply(""), t.completed(e)...)
 	default:
+		t.noticed = cmp.Or(e.Text, t.noticed)
 		return t.Notice(l.Muted, e.Text)
 	}
 	return nil
@@ -86,6 +88,9 @@ func (t *Transcript) Block(rows []string) []string {
 
 // lines is Block, except that single lines stay together.
 func (t *Transcript) lines(rows []string) []string {
+	if len(rows) == 0 {
+		return nil
+	}
 	single := len(rows) == 1
 	if !t.tight {
 		rows = t.Block(rows)
@@ -101,11 +106,7 @@ func (t *Transcript) Notice(style lipgloss.Style, text string) []string {
 
 // Marked is Notice with another mark.
 func (t *Transcript) Marked(mark string, style lipgloss.Style, text string) []string {
-	rows := t.look.Note(mark+" ", style, text)
-	if len(rows) == 0 {
-		return nil
-	}
-	return t.lines(rows)
+	return t.lines(t.look.Note(mark+" ", style, text))
 }
 
 // Failure draws an error.
@@ -131,6 +132,7 @@ func (t *Transcript) Prompt(text string) []string {
 
 func (t *Transcript) started(e *events.Event) []string {
 	text, echoed := e.TaskDescription, t.Echoed
+	t.noticed = ""
 	if t.prompted != nil && t.prompted.TaskID == e.TaskID {
 		text = t.prompted.Prompt // which is empty if the task only goes on
 	}
@@ -173,5 +175,9 @@ func (t *Transcript) completed(e *events.Event) []string {
 		}
 		return t.Marked(t.look.Muted.Render("■"), t.look.Muted, "Stopped")
 	}
-	return t.Failure(cmp.Or(e.Error, string(e.Outcome)))
+	why := cmp.Or(e.Error, string(e.Outcome))
+	if first, rest, _ := strings.Cut(why, "\n"); first == t.noticed {
+		why = cmp.Or(strings.TrimSpace(rest), "The task failed")
+	}
+	return t.Failure(why)
 }

@@ -1,0 +1,47 @@
+package main_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/scripted"
+)
+
+func write(file, content string) scripted.Reply {
+	return scripted.Call("Write", scripted.Args{"file_path": file, "content": content})
+}
+
+func TestAFallbacksWorkIsShownAndResumed(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Say("first try"), write("ok.txt", "mended\n"), scripted.Say("the fallback's answer"))
+	w.Write(".verboo/hook-chains.json", `{"rules": [{"id": "again", "trigger": {"event": "TaskCompleted", "outcomes": ["failed"]},
+		"actions": [{"type": "spawn_fallback_agent"}]}]}`)
+	story := []string{"first try", "Rule again fired", "1 + mended", "the fallback's answer", "Recovered"}
+	for _, args := range [][]string{
+		{"run", "go", "--hook-chains", "--verify", "test -f ok.txt", "--permission-mode", "acceptEdits"},
+		{"run", "--continue"},
+	} {
+		term := launch(t, w, 160, 50, args...)
+		term.await(append(story, idle)...)
+		text := term.text()
+		for i, part := range story {
+			if strings.Count(text, part) != 1 || i > 0 && strings.Index(text, part) < strings.Index(text, story[i-1]) {
+				t.Errorf("%q is repeated or out of place:\n%s", part, text)
+			}
+		}
+		term.press(ctrlD)
+		term.exitCode()
+	}
+}
+
+func TestAWorkerLeavesItsChangesAndOneLine(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, worker("one"), scripted.Say("all done"))
+	w.Model.Thread("task-one", write("a.txt", "a\nb\n"), scripted.Say("written"))
+	term := start(t, w, "run", "go", "--permission-mode", "acceptEdits")
+	term.await("Write a.txt  +2 -0  by general-purpose", "all done", idle)
+	if strings.Count(term.text(), "job one") != 1 {
+		t.Errorf("the worker's end is missing or repeated:\n%s", term.text())
+	}
+}
