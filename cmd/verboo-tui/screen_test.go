@@ -111,15 +111,19 @@ func TestWideCharactersAtEveryWidth(t *testing.T) {
 		if width < 3 { // no room for the character and the caret
 			continue
 		}
-		term.until(fmt.Sprintf("the cursor after %s at width %d", last, width), func() bool {
-			at := term.screen.CursorPosition()
-			cell := term.screen.CellAt(at.X-2, at.Y)
-			return !term.screen.CursorHidden() && cell != nil && cell.Content == last
-		})
+		term.awaitCursorAfter(last)
 	}
 	term.resize(80, 24)
 	term.press(ctrlU, "alive")
 	term.await("┃ alive")
+}
+
+func TestTheCursorReturnsAfterPrinting(t *testing.T) {
+	t.Parallel()
+	term := start(t, e2e.New(t))
+	term.press("/cost", enter, "字")
+	term.await("cache read", "┃ 字")
+	term.awaitCursorAfter("字")
 }
 
 func TestRepliesWrapByCells(t *testing.T) {

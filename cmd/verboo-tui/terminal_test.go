@@ -135,6 +135,16 @@ func (term *terminal) await(texts ...string) {
 	})
 }
 
+// awaitCursorAfter waits until the real cursor follows a wide character.
+func (term *terminal) awaitCursorAfter(wide string) {
+	term.t.Helper()
+	term.until("the cursor after "+wide, func() bool {
+		at := term.screen.CursorPosition()
+		cell := term.screen.CellAt(at.X-2, at.Y)
+		return !term.screen.CursorHidden() && cell != nil && cell.Content == wide
+	})
+}
+
 // answer presses a key once the question takes keys, which it shows by a bold "y".
 func (term *terminal) answer(key string) {
 	term.t.Helper()

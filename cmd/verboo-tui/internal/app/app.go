@@ -49,13 +49,14 @@ type Model struct {
 
 // session is the part of a Model that starts afresh with each session.
 type session struct {
-	link       *link.Link // nil until the session is open
-	transcript *transcript.Transcript
-	replayed   map[string]bool // ids of events that may arrive live once more
-	agents     agents
-	approvals  approvals
-	thinking   bool
-	wantedMode events.PermissionMode // while the kernel is being told
+	link        *link.Link // nil until the session is open
+	transcript  *transcript.Transcript
+	replayed    map[string]bool // ids of events that may arrive live once more
+	agents      agents
+	approvals   approvals
+	thinking    bool
+	wantedMode  events.PermissionMode // while the kernel is being told
+	wantedModel string                // likewise
 	// What plugins show, by plugin.
 	statuses, panels map[string]string
 }

@@ -135,16 +135,31 @@ func (m *Model) help(string) tea.Cmd {
 
 func (m *Model) chooseModel(name string) tea.Cmd {
 	if name != "" {
-		return request(m, events.Set, events.SetRequest{Ref: m.agents.main().Ref, Model: name}, func(main events.Agent) tea.Cmd {
-			m.print(m.transcript.Notice(m.look.Muted, "The model is now "+main.Model))
-			return m.listAgents()
-		})
+		return m.setModel(name)
 	}
 	current := m.agents.main().Model
 	return await(m, func() ([]item, error) { return m.modelItems(current), nil }, func(items []item) tea.Cmd {
 		m.picker = (&picker{title: "Model for this session", placeholder: "Choose one, or type provider/id", all: items, free: true, choose: m.chooseModel}).filter()
 		return nil
 	})
+}
+
+// setModel holds back what is typed next until the kernel has answered.
+func (m *Model) setModel(name string) tea.Cmd {
+	m.wantedModel = name
+	set := events.SetRequest{Ref: m.agents.main().Ref, Model: name}
+	return func() tea.Msg {
+		main, err := m.client.Set(m.ctx, set)
+		return step(func() tea.Cmd {
+			if m.wantedModel = ""; err != nil {
+				m.fail(err)
+				return nil
+			}
+			m.agents.all[0].Model = main.Model
+			m.print(m.transcript.Notice(m.look.Muted, "The model is now "+main.Model))
+			return m.listAgents()
+		})
+	}
 }
 
 // modelItems offers the tiers and aliases that can be used here.

@@ -111,6 +111,10 @@ func (s *screen) view(f frame) tea.View {
 		rows = append(rows, s.look.Fit(row))
 	}
 	v := tea.NewView(strings.Join(rows, "\n"))
+	if s.printing && len(rows) > 0 {
+		// Printing moves the cursor, and Bubble Tea puts it back only for a view that differs.
+		v.Content += ansi.ResetStyle
+	}
 	if f.caret != nil && len(rows) > 0 {
 		v.Cursor = tea.NewCursor(min(f.caret.X, s.look.Width-1), max(0, f.caret.Y-cut))
 	}

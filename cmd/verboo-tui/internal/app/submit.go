@@ -37,7 +37,7 @@ func isCommand(text string) bool {
 
 // send submits the oldest input that waits, unless something is in the way.
 func (m *Model) send() tea.Cmd {
-	if len(m.unsent) == 0 || m.link == nil || m.done {
+	if len(m.unsent) == 0 || m.link == nil || m.done || m.wantedMode != "" || m.wantedModel != "" {
 		return nil
 	}
 	text := m.unsent[0]

@@ -11,17 +11,21 @@ const Margin = "  "
 
 // A Palette gives each colour a job. Body text has none: it keeps the terminal's own.
 type Palette struct {
-	Accent, Muted, Faint, Good, Warn, Bad, Code, Added, Removed string
+	Accent, Muted, Faint, Good, Warn, Bad, Code string
+	// These lie behind the text of a diff.
+	Added, AddedWords, Removed, RemovedWords string
 }
 
 var (
 	dark = Palette{
 		Accent: "#A995FF", Muted: "#94969E", Faint: "#565B69", Good: "#6FD39A", Warn: "#EDBE6B",
-		Bad: "#FF7D85", Code: "#74C9E8", Added: "#15382A", Removed: "#462128",
+		Bad: "#FF7D85", Code: "#74C9E8",
+		Added: "#15382A", AddedWords: "#1F6444", Removed: "#462128", RemovedWords: "#7A2E39",
 	}
 	light = Palette{
 		Accent: "#6240D8", Muted: "#686A70", Faint: "#AEB3BE", Good: "#17794A", Warn: "#955F00",
-		Bad: "#C81E28", Code: "#086C94", Added: "#DBF5E3", Removed: "#FDE2E4",
+		Bad: "#C81E28", Code: "#086C94",
+		Added: "#DBF5E3", AddedWords: "#A6E6BA", Removed: "#FDE2E4", RemovedWords: "#F9B5BA",
 	}
 )
 

@@ -17,9 +17,10 @@ const maxColoured = 300
 
 // A diffLine has the sign '+', '-' or ' ', or 0 if it is a remark.
 type diffLine struct {
-	sign   byte
-	number int
-	text   string
+	sign    byte
+	number  int
+	text    string
+	changed span
 }
 
 // A Diff is a change, ready to draw.
@@ -46,18 +47,19 @@ func ParseDiff(unified string) Diff {
 		case !inHunk && (strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")):
 			d.file = path.Base(line[4:])
 		case inHunk && strings.HasPrefix(line, "+"):
-			d.lines = append(d.lines, diffLine{'+', after, line[1:]})
+			d.lines = append(d.lines, diffLine{sign: '+', number: after, text: line[1:]})
 			after, d.added = after+1, d.added+1
 		case inHunk && strings.HasPrefix(line, "-"):
-			d.lines = append(d.lines, diffLine{'-', before, line[1:]})
+			d.lines = append(d.lines, diffLine{sign: '-', number: before, text: line[1:]})
 			before, d.removed = before+1, d.removed+1
 		case inHunk && strings.HasPrefix(line, " "):
-			d.lines = append(d.lines, diffLine{' ', after, line[1:]})
+			d.lines = append(d.lines, diffLine{sign: ' ', number: after, text: line[1:]})
 			before, after = before+1, after+1
 		default:
 			d.lines = append(d.lines, diffLine{text: strings.TrimPrefix(line, `\ `)})
 		}
 	}
+	markWords(d.lines)
 	return d
 }
 
@@ -91,9 +93,14 @@ func (d Diff) Rows(l *look.Look, limit int) (rows []string, left int) {
 		if i >= maxColoured || !l.Tints {
 			code = markdown.Code{}
 		}
-		base, ink := diffStyles(l, line.sign)
+		base, ink, strong := diffStyles(l, line.sign)
+		text := code.Line(l, base, line.text)
+		if at := line.changed; at.from < at.to {
+			from, to := l.Cells(line.text[:at.from]), l.Cells(line.text[:at.to])
+			text = l.Method.Cut(text, 0, from) + strong.Render(line.text[at.from:at.to]) + l.Method.TruncateLeft(text, to, "")
+		}
 		number, sign := l.Muted.Render(fmt.Sprintf("%*d ", digits, line.number)), string(line.sign)+" "
-		for _, row := range body.Break("", "", code.Line(l, base, line.text)) {
+		for _, row := range body.Break("", "", text) {
 			if l.Tints && line.sign != ' ' {
 				row += base.Render(strings.Repeat(" ", max(0, min(widest+1, body.Width)-l.Cells(row))))
 			}
@@ -104,20 +111,20 @@ func (d Diff) Rows(l *look.Look, limit int) (rows []string, left int) {
 	return rows, len(d.lines) - len(shown)
 }
 
-// diffStyles returns the styles of a line's text and of its sign.
-func diffStyles(l *look.Look, sign byte) (base, ink lipgloss.Style) {
-	tint := l.Palette.Added
+// diffStyles returns the styles of a line's text, of its sign, and of its changed words.
+func diffStyles(l *look.Look, sign byte) (base, ink, strong lipgloss.Style) {
+	tint, deep := l.Palette.Added, l.Palette.AddedWords
 	switch sign {
 	case '+':
 		ink = l.Good
 	case '-':
-		ink, tint = l.Bad, l.Palette.Removed
+		ink, tint, deep = l.Bad, l.Palette.Removed, l.Palette.RemovedWords
 	default:
-		return base, ink
+		return base, ink, strong
 	}
 	if !l.Tints {
-		return ink, ink
+		return ink, ink, ink.Bold(true)
 	}
 	base = base.Background(lipgloss.Color(tint))
-	return base, ink.Inherit(base)
+	return base, ink.Inherit(base), strong.Background(lipgloss.Color(deep))
 }

@@ -48,3 +48,21 @@ func TestDiffNumbersItsLines(t *testing.T) {
 		t.Errorf("%s\n%d left", got, left)
 	}
 }
+
+func TestChangedWordsAreWhole(t *testing.T) {
+	for _, c := range [][4]string{
+		{"return total - discount, 2", "return total - discounted, 2", "discount", "discounted"},
+		{"call(first, second)", "call(first, extra, second)", "second", "extra, second"},
+		{"name = 'café' # 漢字", "name = 'cafè' # 漢字", "café", "cafè"},
+		{"    one thing", "    quite another", "", ""},
+	} {
+		before, after := differing(c[0], c[1])
+		if got := [4]string{c[0], c[1], c[0][before.from:before.to], c[1][after.from:after.to]}; got != c {
+			t.Errorf("got %q, want %q", got, c)
+		}
+		rows, _ := ParseDiff("@@ -1 +1 @@\n-"+c[0]+"\n+"+c[1]).Rows(look.New(), 2)
+		if got := plain(rows); got != "1 - "+c[0]+"\n1 + "+c[1] {
+			t.Errorf("drawn as %q", got)
+		}
+	}
+}
