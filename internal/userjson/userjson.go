@@ -33,6 +33,9 @@ func Parse(path, text string) (events.Setting, error) {
 	if strings.TrimSpace(text) == "" {
 		text = "{}"
 	}
+	if err := checkDepth(path, text); err != nil {
+		return events.Setting{}, err
+	}
 	standard, err := hujson.Standardize([]byte(text + "\n"))
 	if err != nil {
 		return events.Setting{}, fmt.Errorf("%s:%s", path, strings.Replace(strings.TrimPrefix(err.Error(), "hujson: line "), ", column ", ":", 1))
