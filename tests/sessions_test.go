@@ -154,6 +154,8 @@ func TestSessionsCanBeShownPrunedAndDeleted(t *testing.T) {
 	if list := w.Run("sessions", "list").Want(0).Stdout; strings.Contains(list, "old") || !strings.Contains(list, "new question") {
 		t.Errorf("after pruning:\n%s", list)
 	}
+	w.Settings(`{"sessions": {"keepDays": 0}}`)
+	e2e.Contains(t, w.Run("sessions", "prune").Want(2).Stderr, "for ever")
 	w.Run("sessions", "delete", "new").Want(0)
 	e2e.Contains(t, w.Run("sessions", "--json").Want(0).Stdout, "[]")
 }

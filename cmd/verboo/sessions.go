@@ -42,7 +42,9 @@ func (a *app) sessionsCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				days = s.KeepSessionDays
+				if days = s.KeepSessionDays; days == 0 {
+					return usage("sessions.keepDays is 0, which keeps sessions for ever; give --days")
+				}
 			}
 			if days < 0 {
 				return usage("--days cannot be negative")
