@@ -1,6 +1,6 @@
 export CGO_ENABLED ?= 0
 
-.PHONY: demo build install dist test test-race test-real lint lint-examples test-install
+.PHONY: bench demo build install dist test test-race test-real lint lint-examples test-install
 
 build:
 	go build -o bin/ ./cmd/verboo ./cmd/verboo-tui
@@ -32,8 +32,14 @@ test-install:
 test-real:
 	tests/real/run -v
 
+# Races verboo against other agents: see bench/README.md.
+bench: build
+	go build -C bench -o ../bin/race .
+	bin/race -verboo bin/verboo $(RACE)
+
 lint:
 	golangci-lint run --timeout 30m ./...
+	cd bench && GOOS=linux golangci-lint run ./...
 
 # Needs the development packages that examples/plugins/README.md names.
 lint-examples:

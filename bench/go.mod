@@ -1,0 +1,3 @@
+module github.com/verboo-kernel/verboo/bench
+
+go 1.24
