@@ -75,8 +75,8 @@ func (d *doctor) examine(ctx context.Context) {
 		return
 	}
 	d.note("state", d.project.StateDir, writable(d.project.StateDir), "Free some space, mend the folder's owner and mode, or set VERBOO_HOME.")
-	terminal, err := d.frontEnd("")
-	found := checkup.Of(terminalProgram, terminal, err, `Build it with "make build" or "make install". "verboo run -p" works without it.`)
+	terminal, err := d.findTerminal()
+	found := checkup.Of(terminalProgram, terminal, err, "Install it, to use verboo without -p.")
 	if err != nil {
 		found.Health = events.Absent
 	}

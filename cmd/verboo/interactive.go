@@ -58,6 +58,10 @@ func (a *app) frontEnd(named string) (string, error) {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 		return "", usage("this is not a terminal: add -p to run headless")
 	}
+	return a.findTerminal()
+}
+
+func (a *app) findTerminal() (string, error) {
 	for _, name := range []string{filepath.Join(filepath.Dir(a.self), terminalProgram), terminalProgram} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil

@@ -4,6 +4,7 @@
 package compactor
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -59,6 +60,12 @@ func New() *sdk.Plugin {
 			}},
 		},
 		Configure: p.configure,
+		Diagnose: func(ctx context.Context, host *sdk.Host, _ events.Scope) []events.Finding {
+			if p.Model == "" {
+				return nil
+			}
+			return []events.Finding{host.FindModel(ctx, settingsKey+".model", p.Model)}
+		},
 	}
 }
 

@@ -55,6 +55,7 @@ func New() *sdk.Plugin {
 			Guards:   p.guards(notifyPoint),
 		},
 		Configure: p.configure,
+		Diagnose:  p.diagnose,
 		Run:       p.run,
 	}
 }
