@@ -1,9 +1,16 @@
 export CGO_ENABLED ?= 0
 
+# WITHOUT="voice buddy" leaves features out of what build and install make.
+features := voice buddy hookchains
+comma := ,
+without := $(subst $(comma), ,$(WITHOUT))
+$(foreach word,$(filter-out $(features),$(without)),$(error WITHOUT takes any of "$(features)", but not "$(word)"))
+tags := $(if $(without),-tags "$(subst $() ,$(comma),$(addprefix no_,$(without)))")
+
 .PHONY: bench demo build install dist test test-race test-real lint lint-examples test-install
 
 build:
-	go build -o bin/ ./cmd/verboo ./cmd/verboo-tui
+	go build $(tags) -o bin/ ./cmd/verboo ./cmd/verboo-tui
 
 # Needs no key. MODEL=provider/model runs it with a real model.
 demo:
@@ -11,7 +18,7 @@ demo:
 	@VERBOO="$(CURDIR)/bin/verboo" sh examples/demo/run.sh
 
 install:
-	go install ./cmd/...
+	go install $(tags) ./cmd/...
 
 # GoReleaser has no flag for some of the targets, so TARGETS replaces its list.
 dist:

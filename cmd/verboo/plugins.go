@@ -1,14 +1,13 @@
 package main
 
 import (
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/features"
 	"github.com/verboo-kernel/verboo/plugins/agents"
-	"github.com/verboo-kernel/verboo/plugins/buddy"
 	"github.com/verboo-kernel/verboo/plugins/budget"
 	"github.com/verboo-kernel/verboo/plugins/compactor"
 	"github.com/verboo-kernel/verboo/plugins/failover"
 	"github.com/verboo-kernel/verboo/plugins/files"
 	"github.com/verboo-kernel/verboo/plugins/flags"
-	"github.com/verboo-kernel/verboo/plugins/hookchain"
 	"github.com/verboo-kernel/verboo/plugins/hooks"
 	"github.com/verboo-kernel/verboo/plugins/instructions"
 	"github.com/verboo-kernel/verboo/plugins/lsp"
@@ -46,7 +45,7 @@ var builtins = []builtin{
 	linked(verify.New),
 	linked(budget.New),
 	linked(failover.New),
-	process(hookchain.New),
+	process(features.HookChains.New),
 	process(team.New),
 	process(hooks.New),
 	process(mcp.New),
@@ -55,7 +54,8 @@ var builtins = []builtin{
 	linked(skills.New),
 	linked(web.New),
 	process(flags.New),
-	process(buddy.New),
+	process(features.Buddy.New),
+	process(features.Voice.New),
 	linked(instructions.New),
 }
 

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/features"
 )
 
 // release is set by the linker in an archive's build.
@@ -20,9 +24,14 @@ func version() string {
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version", Args: exactly(0),
+		Use: "version", Short: "Print the version, and the features that are built in", Args: exactly(0),
 		Run: func(*cobra.Command, []string) {
 			fmt.Printf("verboo %s %s/%s\n", version(), runtime.GOOS, runtime.GOARCH)
+			in, out := features.Names()
+			fmt.Println("features:", cmp.Or(strings.Join(in, " "), "none"))
+			if len(out) > 0 {
+				fmt.Println("left out:", strings.Join(out, " "))
+			}
 		},
 	}
 }

@@ -1,0 +1,7 @@
+//go:build !no_buddy
+
+package features
+
+import "github.com/verboo-kernel/verboo/plugins/buddy"
+
+func init() { Buddy.plugin = buddy.New }
