@@ -99,6 +99,8 @@ type Verdict struct {
 	MaxOutput    int             `json:"max_output,omitempty"`
 	Retry        bool            `json:"retry,omitempty"`
 	End          *Ending         `json:"end,omitempty"`
+	// Options are added to those of a task that is starting, where later guards see them.
+	Options map[string]string `json:"options,omitempty"`
 	// Data answers a point that a plugin declared.
 	Data json.RawMessage `json:"data,omitempty"`
 }

@@ -14,7 +14,7 @@ const (
 	SessionStart       Name = "SessionStart"       // guard: may add context
 	SessionEnd         Name = "SessionEnd"         // guard: only awaited
 	AgentSpawned       Name = "AgentSpawned"       // first in a worker's journal
-	TaskStarted        Name = "TaskStarted"        // guard: may refuse, or set role, model and folder
+	TaskStarted        Name = "TaskStarted"        // guard: may refuse, or set role, model, folder and options
 	UserPromptSubmit   Name = "UserPromptSubmit"   // guard: may refuse, amend or add context
 	MessageQueued      Name = "MessageQueued"      // text waits in the agent's inbox
 	MessageAdded       Name = "MessageAdded"       // text entered the history

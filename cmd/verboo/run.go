@@ -96,6 +96,10 @@ func (a *app) run(c *cobra.Command, o *runOptions, prompt string) error {
 		SessionID: cmp.Or(o.resume, o.id), Resume: o.latest || o.resume != "", Model: o.model, Interactive: !o.headless,
 		MaxTurns: o.maxTurns, TimeoutMs: o.timeout.Milliseconds(), Options: o.flags,
 	}
+	// A resumed session stays in plan mode unless a flag says otherwise.
+	if flagged, err := a.policy(events.Policy{}, o.bootOptions); err == nil { // boot reports a bad flag
+		open.PermissionMode = flagged.Mode
+	}
 	if !o.headless {
 		return a.runInteractive(c.Context(), o, open, prompt)
 	}

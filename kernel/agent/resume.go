@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -43,8 +44,10 @@ func (s *Session) replay() error {
 
 func (a *Agent) replay() error {
 	owed := map[string]*events.Event{}
+	var mode events.PermissionMode
 	setAside, err := journal.Recover(a.journal.Path(), func(e *events.Event) {
 		a.apply(e)
+		mode = cmp.Or(e.PermissionMode, mode)
 		if len(e.OwedTo) > 0 {
 			owed[e.ID] = e
 		}
@@ -54,6 +57,10 @@ func (a *Agent) replay() error {
 			}
 		}
 	})
+	// Only the user ends plan mode. A mode that allows more must be chosen again.
+	if a.isMain() && mode == events.ModePlan {
+		a.s.mode = cmp.Or(a.s.opened.PermissionMode, mode)
+	}
 	if setAside != "" {
 		a.s.Notice(fmt.Sprintf("part of the session's journal was damaged; the rest is kept, and the damaged bytes are in %s", setAside))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
@@ -81,6 +82,12 @@ func amend(e *events.Event, v events.Verdict) {
 	e.ToolResponse = cmp.Or(v.ToolResponse, e.ToolResponse)
 	e.Model = cmp.Or(v.Model, e.Model)
 	e.Cwd = cmp.Or(v.Cwd, e.Cwd)
+	if len(v.Options) > 0 && e.Name == events.TaskStarted {
+		options := map[string]string{} // the agent still holds the old map
+		maps.Copy(options, e.Options)
+		maps.Copy(options, v.Options)
+		e.Options = options
+	}
 	if v.MaxOutput > 0 {
 		e.MaxOutput = min(v.MaxOutput, e.MaxOutput)
 	}

@@ -5,6 +5,7 @@ package agents
 import (
 	_ "embed" // the prompts
 	"fmt"
+	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -16,11 +17,20 @@ const agentOption = "agent"
 //go:embed prompts/worker.md
 var workerPrompt string
 
-type plugin struct{ catalog catalog }
+type settings struct {
+	// BackgroundAfterMs is how long a foreground worker runs before it may be moved
+	// to the background. Zero means never.
+	BackgroundAfterMs int64 `json:"backgroundAfterMs"`
+}
+
+type plugin struct {
+	settings
+	catalog catalog
+}
 
 // New returns the plugin.
 func New() *sdk.Plugin {
-	p := &plugin{}
+	p := &plugin{settings: settings{BackgroundAfterMs: (2 * time.Minute).Milliseconds()}}
 	return &sdk.Plugin{
 		Name:        "agents",
 		Description: "Custom agents, workers and coordinator mode",
@@ -28,6 +38,7 @@ func New() *sdk.Plugin {
 			{Name: agentOption, Usage: "run as this agent (see verboo agents)"},
 			{Name: coordinatorMode, Usage: "lead workers, and do no work directly", Switch: true},
 		},
+		Settings:    []events.SettingKey{{Key: "workers"}},
 		PinnedFiles: folders,
 		Configure:   p.configure,
 		Diagnose:    p.diagnose,
@@ -56,6 +67,9 @@ func New() *sdk.Plugin {
 }
 
 func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
+	if err := sdk.DecodeSettings(setup, "workers", &p.settings); err != nil {
+		return err
+	}
 	p.catalog = load(setup)
 	if name := setup.Flags[agentOption]; name != "" {
 		if _, err := p.catalog.usable(name); err != nil {

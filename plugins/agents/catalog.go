@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 )
 
 // folders hold agents, in the user's home and then in the project. Later wins.
@@ -17,6 +18,10 @@ const (
 	generalPurpose = "general-purpose"
 	// maxNesting ends a walk through a link that leads back to its own folder.
 	maxNesting = 4
+	// rosterBytes is what the agents' descriptions may add to every request, and
+	// leastSummaryBytes the shortest of them that still says something.
+	rosterBytes       = 8000
+	leastSummaryBytes = 30
 )
 
 var (
@@ -69,11 +74,28 @@ func load(setup events.Setup) catalog {
 				if base != setup.UserHome && !setup.Trusted {
 					d.distrust()
 				}
-				all = append(slices.DeleteFunc(all, func(old *definition) bool { return strings.EqualFold(old.stem, d.stem) }), d)
+				all = append(all, d)
 			}
 		}
 	}
-	return newCatalog(all)
+	strongest := map[string]*definition{}
+	for _, d := range all {
+		strongest[strings.ToLower(d.stem)] = d
+	}
+	return newCatalog(slices.DeleteFunc(all, func(d *definition) bool { return strongest[strings.ToLower(d.stem)] != d }))
+}
+
+// roster tells the model whom it can delegate to. The more there are, the less it says of each.
+func (c catalog) roster() string {
+	listed := slices.DeleteFunc(slices.Clone(c.all), func(d *definition) bool { return !d.listed || d.disabled != nil })
+	var text strings.Builder
+	for _, d := range listed {
+		text.WriteString("\n- " + d.stem)
+		if room := rosterBytes / len(listed); room >= leastSummaryBytes && d.description != "" {
+			text.WriteString(": " + clip.Head(d.summary(), room))
+		}
+	}
+	return text.String()
 }
 
 func markdownFiles(dir string, nesting int) (paths []string) {

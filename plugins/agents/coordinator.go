@@ -7,33 +7,31 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
-const coordinatorMode = "coordinator"
+const coordinatorMode = workers.Coordinator
 
 //go:embed prompts/coordinator.md
 var coordinatorPrompt string
 
-func setCoordinator(ctx context.Context, host *sdk.Host, agent events.Ref, on bool) error {
-	return host.SetMode(ctx, events.ModeRequest{Ref: agent, Leave: !on, Mode: events.Mode{
-		Name: coordinatorMode, Prompt: coordinatorPrompt,
-		Limits: events.Limits{Tools: []string{agentTool, "delegate_task", "SendMessage", "Read", "Glob", "Grep", "lsp", "ast_grep"}},
-	}})
+func coordinate(ctx context.Context, host *sdk.Host, agent events.Scope) error {
+	return workers.Lead(ctx, host, agent, coordinatorMode, coordinatorPrompt, agentTool, "delegate_task", "SendMessage")
 }
 
 func startAsCoordinator(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
-	return events.Verdict{}, setCoordinator(ctx, host, e.Ref, true)
+	return events.Verdict{}, coordinate(ctx, host, e.Scope)
 }
 
 func toggleCoordinator(ctx context.Context, host *sdk.Host, call events.CommandCall) (events.CommandResult, error) {
 	text := strings.TrimSpace(call.Text)
 	if text == "off" || text == "" && slices.Contains(call.Modes, coordinatorMode) {
-		return events.CommandResult{Output: "Coordinator mode is off."}, setCoordinator(ctx, host, call.Ref, false)
+		return events.CommandResult{Output: "Coordinator mode is off."}, workers.StopLeading(ctx, host, call.Ref, coordinatorMode)
 	}
 	result := events.CommandResult{Task: &events.Task{Prompt: text}}
 	if text == "" || text == "on" {
 		result = events.CommandResult{Output: "Coordinator mode is on: workers do the work. /coordinator off ends it."}
 	}
-	return result, setCoordinator(ctx, host, call.Ref, true)
+	return result, coordinate(ctx, host, call.Scope)
 }

@@ -1,7 +1,11 @@
 package agents_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -166,4 +170,54 @@ func TestTheCoordinatorOnlyReadsAndDelegates(t *testing.T) {
 		t.Errorf("tools %v, then %v", all[0].Tools, all[5].Tools)
 	}
 	e2e.Contains(t, all[0].System, "Coordinator mode")
+}
+
+func withAgents(t testing.TB, n int) *e2e.World {
+	w := e2e.New(t)
+	w.Model.Handle(func(*scripted.Request) scripted.Reply { return say("ok") })
+	for i := range n {
+		w.Write(fmt.Sprintf(".claude/agents/expert-%d.md", i), fmt.Sprintf("---\nname: Adviser %d\ndescription: Use when: %s\ntools: [Read, Grep]\n---\n%s",
+			i, strings.Repeat("it is hard. ", 40), strings.Repeat("Think.\n", 700)))
+	}
+	return w
+}
+
+func TestManyAgentsAreAllNamedInLittleSpace(t *testing.T) {
+	t.Parallel()
+	size := func(n int) int {
+		w := withAgents(t, n)
+		w.Headless("go").Want(0)
+		if named := strings.Count(string(last(w).Body), "- expert-"); named != n {
+			t.Errorf("%d of %d agents are named", named, n)
+		}
+		return len(last(w).Body)
+	}
+	if added := max(size(100), size(500)) - size(0); added > 12_000 {
+		t.Errorf("the agents add %d bytes to each request", added)
+	}
+}
+
+func TestTheExamplesLoadWithoutProblems(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	if err := os.CopyFS(w.Path("~/.agents/agents"), os.DirFS(filepath.Join(e2e.Root(t), "examples", "agents"))); err != nil {
+		t.Fatal(err)
+	}
+	listing := w.Run("agents").Want(0).Stdout
+	if e2e.Contains(t, listing, "@reviewer", "@test-writer"); strings.Contains(listing, "problem:") {
+		t.Error(listing)
+	}
+}
+
+// BenchmarkRunWithAgents is a whole run of one reply, among that many agent files.
+func BenchmarkRunWithAgents(b *testing.B) {
+	for _, n := range []int{0, 500, 5000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			w := withAgents(b, n)
+			e2e.Binary(b)
+			for b.Loop() {
+				w.Headless("go").Want(0)
+			}
+		})
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/internal/frontmatter"
 )
 
@@ -114,19 +115,15 @@ func outsideHandle(r rune) bool {
 	return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) && r != '_' && r != '-'
 }
 
+// summaryBytes is enough for a description to say when its agent is of use.
+const summaryBytes = 200
+
 // summary is the start of the description, on one line.
 func (d *definition) summary() string {
 	text, _, _ := strings.Cut(d.description, "<example>")
-	return shorten(oneLine(strings.ReplaceAll(text, `\n`, " ")), 200)
+	return clip.Head(oneLine(strings.ReplaceAll(text, `\n`, " ")), summaryBytes)
 }
 
 func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-}
-
-func shorten(text string, limit int) string {
-	if runes := []rune(text); len(runes) > limit {
-		return string(runes[:limit]) + "…"
-	}
-	return text
 }

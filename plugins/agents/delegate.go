@@ -3,7 +3,6 @@ package agents
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -46,12 +45,6 @@ type message struct {
 }
 
 func (p *plugin) tools() []sdk.Tool {
-	var roster strings.Builder
-	for _, d := range p.catalog.all {
-		if d.listed && d.disabled == nil {
-			fmt.Fprintf(&roster, "\n- %s: %s", d.stem, d.summary())
-		}
-	}
 	return []sdk.Tool{{
 		Name: agentTool,
 		Description: "Start a worker and return its report. It sees only prompt, so say all that it needs. Calls in one reply run at once. " +
@@ -63,7 +56,7 @@ func (p *plugin) tools() []sdk.Tool {
 			`"isolation":{"type":"string","enum":["`+strings.Join(isolations, `","`)+`"]}}}`, p.start),
 	}, {
 		Name:        "delegate_task",
-		Description: "Agent, in short. The agents:" + roster.String(),
+		Description: "Agent, in short. The agents:" + p.catalog.roster(),
 		Touches:     events.Touches{Names: "agent", Effect: events.EffectNone},
 		TimeoutMs:   events.NoTimeout,
 		Run:         sdk.Typed(`{"type":"object","required":["task"],"properties":{"task":{"type":"string"},"agent":{"type":"string"}}}`, p.delegate),
@@ -72,14 +65,14 @@ func (p *plugin) tools() []sdk.Tool {
 		Description: "Continue a worker of yours, by its id, and return its answer; or steer it if it is running.",
 		Touches:     events.Touches{Effect: events.EffectNone},
 		TimeoutMs:   events.NoTimeout,
-		Run:         sdk.Typed(`{"type":"object","required":["to","message"],"properties":{"to":{"type":"string"},"message":{"type":"string"}}}`, send),
+		Run:         sdk.Typed(`{"type":"object","required":["to","message"],"properties":{"to":{"type":"string"},"message":{"type":"string"}}}`, p.send),
 	}}
 }
 
 func (p *plugin) delegate(ctx context.Context, call *sdk.Call, in delegation) (events.ToolResult, error) {
 	r := request{Prompt: strings.TrimSpace(in.Task + "\n\n" + in.Context), Type: cmp.Or(in.Agent, in.AgentName), Background: in.Background}
 	if in.TaskID != "" {
-		return send(ctx, call, message{To: in.TaskID, Message: r.Prompt})
+		return p.send(ctx, call, message{To: in.TaskID, Message: r.Prompt})
 	}
 	if in.Worktree != "" {
 		r.Isolation = "worktree"
@@ -107,7 +100,7 @@ func (p *plugin) spawn(ctx context.Context, call *sdk.Call, r request, judged st
 		r.Model = ""
 	}
 	worker, err := call.Host.Spawn(ctx, events.SpawnRequest{Ref: call.Ref, Type: d.stem, Task: events.Task{
-		Prompt: r.Prompt, Subject: oneLine(r.Description), Model: r.Model, Options: options(cmp.Or(r.Isolation, d.isolation)),
+		Prompt: r.Prompt, Subject: oneLine(r.Description), Model: r.Model, Options: options(r.Isolation),
 	}})
 	switch {
 	case err != nil:
@@ -115,7 +108,7 @@ func (p *plugin) spawn(ctx context.Context, call *sdk.Call, r request, judged st
 	case r.Background:
 		return inBackground(worker)
 	}
-	return collect(ctx, call, worker)
+	return p.collect(ctx, call, worker)
 }
 
 // checkOtherNames makes a rule such as Agent(reviewer) hold, whichever of the

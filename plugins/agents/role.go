@@ -33,7 +33,7 @@ func (p *plugin) cast(ctx context.Context, host *sdk.Host, e *events.Event) (eve
 			return events.Verdict{}, err
 		}
 	}
-	verdict := events.Verdict{Role: d.roleUnder(policy)}
+	verdict := events.Verdict{Role: d.roleUnder(policy), Options: options(d.isolation)}
 	if given != nil {
 		verdict.Role.Allow, verdict.Role.Deny = given.Allow, union(slices.Clip(given.Deny), verdict.Role.Deny)
 	}
@@ -81,10 +81,10 @@ func onlyStricter(entries, others []events.Default) []events.Default {
 	return append(stricter, denials...) // the last match wins
 }
 
-// options are those of a task that the agent runs.
+// options ask for an isolation, if there is one.
 func options(isolation string) map[string]string {
 	if isolation == "" {
-		return map[string]string{}
+		return nil
 	}
 	return map[string]string{isolationOption: isolation}
 }
@@ -98,8 +98,7 @@ func (d *definition) command(name string) sdk.Command {
 		case d.mode == subagent:
 			return events.CommandResult{Output: fmt.Sprintf("%s is a subagent: write @%s in a message instead.", d.name, name), ExitCode: 1}, nil
 		}
-		task := &events.Task{Prompt: cmp.Or(call.Text, "Begin."), Options: options(d.isolation)}
-		task.Options[agentOption] = d.stem
+		task := &events.Task{Prompt: cmp.Or(call.Text, "Begin."), Options: map[string]string{agentOption: d.stem}}
 		return events.CommandResult{Task: task}, nil
 	}
 	return sdk.Command{

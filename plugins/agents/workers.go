@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/plugins/internal/featureflag"
 	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -15,15 +17,16 @@ import (
 // recalled is how many finished workers a recap names.
 const recalled = 20
 
-// collect waits for a worker and returns its report. A worker that is still
-// running when the wait ends has become a background worker.
-func collect(ctx context.Context, call *sdk.Call, worker events.Agent) (events.ToolResult, error) {
-	worker, err := call.Host.Wait(ctx, events.WaitRequest{Ref: worker.Ref})
-	switch {
-	case err != nil:
-		return events.ToolResult{}, err
-	case worker.Running:
-		return inBackground(worker)
+// collect waits for a worker and returns its report. A feature flag moves one
+// that runs long to the background.
+func (p *plugin) collect(ctx context.Context, call *sdk.Call, worker events.Agent) (_ events.ToolResult, err error) {
+	for worker.Running {
+		if worker, err = call.Host.Wait(ctx, events.WaitRequest{Ref: worker.Ref, TimeoutMs: p.BackgroundAfterMs}); err != nil {
+			return events.ToolResult{}, err
+		}
+		if worker.Running && featureflag.AutoBackgroundAgents.On(ctx, call.Host, call.Ref) {
+			return inBackground(worker)
+		}
 	}
 	result := events.ToolResult{Text: worker.Report, Delivers: []string{worker.TaskID}}
 	if worker.Result.Outcome != events.Success {
@@ -38,7 +41,7 @@ func inBackground(worker events.Agent) (events.ToolResult, error) {
 
 // send reaches only the caller's own workers. Through any other, a restricted
 // agent could have work done that it may not do itself.
-func send(ctx context.Context, call *sdk.Call, m message) (events.ToolResult, error) {
+func (p *plugin) send(ctx context.Context, call *sdk.Call, m message) (events.ToolResult, error) {
 	if strings.TrimSpace(m.Message) == "" {
 		return events.ToolResult{}, events.Errorf(events.CodeInvalid, "the message is empty")
 	}
@@ -50,10 +53,10 @@ func send(ctx context.Context, call *sdk.Call, m message) (events.ToolResult, er
 	switch {
 	case err != nil:
 		return events.ToolResult{}, err
-	case worker.TaskID == before.TaskID:
+	case worker.TaskID == before.TaskID || worker.Description != m.Message: // another call started this task, and collects it
 		return sdk.Text(worker.AgentID + " is still running, and reads this before its next step. Its report will arrive by itself.")
 	}
-	return collect(ctx, call, worker)
+	return p.collect(ctx, call, worker)
 }
 
 func recapWorkers(ctx context.Context, host *sdk.Host, call events.ContextCall) (string, error) {
@@ -73,7 +76,7 @@ func roll(agents []events.Agent) string {
 			finished++
 		}
 		if a.Running || finished <= recalled {
-			lines = append(lines, fmt.Sprintf("- %s (%s): %s", a.AgentID, workers.State(a), shorten(oneLine(a.Subject), 100)))
+			lines = append(lines, fmt.Sprintf("- %s (%s): %s", a.AgentID, workers.State(a), clip.Head(oneLine(a.Subject), 100)))
 		}
 	}
 	slices.Reverse(lines)

@@ -2,8 +2,10 @@ package agents_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/e2e"
@@ -126,5 +128,78 @@ func TestTheTreeComesBackAfterAKill(t *testing.T) {
 	all := w.Model.Requests()
 	if !all[3].Contains(child.AgentID) || !all[4].Contains("REMEMBERED") || slices.Contains(all[4].Tools, "Write") || all[5].Count("finished now") != 1 {
 		t.Errorf("the parent saw %+v\nthe worker saw %+v, with %v", all[5].Messages, all[4].Messages, all[4].Tools)
+	}
+}
+
+func TestEachReportArrivesOnceAcrossKills(t *testing.T) {
+	t.Parallel()
+	never, asked := make(chan struct{}), make(chan struct{})
+	background := func(prompt string) scripted.Reply {
+		return call("Agent", args{"prompt": prompt, "run_in_background": true})
+	}
+	w := e2e.New(t, scripted.Calls(background("QUICK"), background("MIDDLE")), held(releasing(say("never"), asked), never))
+	w.Model.Thread("QUICK", held(say("quick report"), asked))
+	w.Model.Thread("MIDDLE", call("Agent", args{"prompt": "DEEP"}))
+	w.Model.Thread("DEEP", held(say("never"), never), say("deep report"))
+	process := w.Start("run", "-p", "go")
+	w.Model.WaitRequests(5)
+	e2e.Eventually(t, "the quick worker's end", func() bool { return len(w.Events(events.TaskCompleted)) == 1 })
+	process.Kill()
+
+	ids := map[string]string{}
+	for _, e := range w.Events(events.AgentSpawned) {
+		ids[e.TaskDescription] = e.AgentID
+	}
+	session := w.Events(events.SessionStart)[0].SessionID
+	w.Model.Add(held(say("never"), never))
+	process = w.Start("run", "-p", "again", "--resume", session)
+	w.Model.WaitRequests(6)
+	process.Kill()
+
+	send := func(to string) scripted.Reply { return call("SendMessage", args{"to": ids[to], "message": "go on"}) }
+	w.Model.Add(send("DEEP"), send("MIDDLE"), say("ok"))
+	w.Model.Thread("MIDDLE", send("DEEP"), say("middle report"))
+	w.Headless("and?", "--resume", session).Want(0)
+	all := w.Model.Requests()
+	e2e.Contains(t, all[7].LastResult().Text, "you have no worker")
+	if r := last(w); r.Count("quick report") != 1 || r.Count("middle report") != 1 || r.Count("did not finish") != 1 || all[len(all)-2].Count("deep report") != 1 {
+		t.Errorf("the main agent saw %+v", r.Messages)
+	}
+}
+
+// BenchmarkWorkers runs a session of many workers, 25 to a reply, and resumes it.
+func BenchmarkWorkers(b *testing.B) {
+	for _, n := range []int{50, 500, 2000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			e2e.Binary(b)
+			var resuming time.Duration
+			for b.Loop() {
+				batch := scripted.Calls(slices.Repeat([]scripted.Reply{call("Agent", args{"prompt": "CHILD"})}, 25)...)
+				w := e2e.New(b, append(slices.Repeat([]scripted.Reply{batch}, n/25), say("ok"), say("ok"))...)
+				w.Model.Thread("CHILD", slices.Repeat([]scripted.Reply{say("done")}, n)...)
+				w.Headless("go").Want(0)
+				began := time.Now()
+				w.Headless("more", "--continue").Want(0)
+				resuming += time.Since(began)
+			}
+			b.ReportMetric(float64(resuming.Milliseconds())/float64(b.N), "resume-ms/op")
+		})
+	}
+}
+
+func TestTwoMessagesInOneReplyBringEachReportOnce(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, call("Agent", args{"prompt": "CHILD"}), say("ok"))
+	w.Settings(`{"workers": {"backgroundAfterMs": 1}}`) // which counts only with the feature flag
+	w.Model.Thread("CHILD", say("zero"), say("report A"), say("report B"))
+	s := w.Open()
+	s.Turn("go")
+	e2e.Contains(t, last(w).LastResult().Text, "zero")
+	id := s.Await(events.AgentSpawned).AgentID
+	w.Model.Add(scripted.Calls(call("SendMessage", args{"to": id, "message": "left"}), call("SendMessage", args{"to": id, "message": "right"})))
+	w.Model.Handle(func(*scripted.Request) scripted.Reply { return say("ok") })
+	s.Turn("go on")
+	if r := last(w); r.Count("report A") > 1 || r.Count("report B") > 1 || r.Count("report A")+r.Count("report B") == 0 {
+		t.Errorf("the parent saw %+v", r.Messages)
 	}
 }

@@ -1,6 +1,7 @@
 package lsp_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -45,6 +46,8 @@ func play(t *testing.T, w *e2e.World, steps ...step) {
 
 func goProject(t *testing.T) *e2e.World {
 	w := e2e.New(t)
+	w.Env["GOPROXY"] = "off"
+	w.Write("~/.config/go/telemetry/mode", "off")
 	w.Write("go.mod", "module example.com/m\n\ngo 1.22\n")
 	w.Write("a.go", "package m\n\n// Greet says hello.\nfunc Greet(name string) string { return name }\n\ntype T struct{}\n\n// Run runs.\nfunc (*T) Run() {}\n")
 	w.Write("é b.go", "\uFEFFpackage m\r\n\r\nvar _, B string = \"😀😀😀😀\", Greet(\"b\")\r\n")
@@ -56,7 +59,6 @@ func TestGopls(t *testing.T) {
 	t.Parallel()
 	e2e.Need(t, "gopls")
 	w := goProject(t)
-	w.Write("~/.config/go/telemetry/mode", "off")
 	w.Commit()
 	play(t, w,
 		lsp("diagnostics", "*", nil, "No file has changed"),
@@ -109,5 +111,24 @@ func TestWhatWasNotCheckedNeverReadsAsClean(t *testing.T) {
 	)
 	if w.Exists("ran") {
 		t.Error("a server that runs the project's code was started without trust")
+	}
+}
+
+func TestGoplsThatCannotLoadAFileNeverCallsItClean(t *testing.T) {
+	t.Parallel()
+	gopls := e2e.Need(t, "gopls")
+	const broken = "package m\n\nvar X = missing\n"
+	for name, arrange := range map[string]func(*e2e.World){
+		"no go":      func(w *e2e.World) { w.Env["PATH"] = filepath.Dir(gopls) + ":/nowhere" },
+		"bad go.mod": func(w *e2e.World) { w.Write("go.mod", "modul m\n") },
+		"own module": func(w *e2e.World) { w.Write("sub/go.mod", "module example.com/sub\n\ngo 1.22\n") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := goProject(t)
+			w.Write("sub/x.go", broken)
+			arrange(w)
+			play(t, w, lsp("diagnostics", "sub/x.go", nil, "sub/x.go", "!No problems"))
+		})
 	}
 }

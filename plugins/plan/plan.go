@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed" // the prompt
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -99,8 +100,14 @@ func (p *plugin) match(ctx context.Context, host *sdk.Host, main events.Scope) e
 		p.before.Delete(main.SessionID)
 	}
 	return host.SetMode(ctx, events.ModeRequest{Ref: main.Ref, Leave: !on, Mode: events.Mode{
-		Name: modeName, Prompt: prompt, Limits: events.Limits{ReadOnly: true, Writable: []string{plans}},
+		Name: modeName, Prompt: placed(host, prompt), Limits: events.Limits{ReadOnly: true, Writable: []string{plans}},
 	}})
+}
+
+// placed puts the plan's whole path in a text, since the agent's folder may lie
+// below the project's root.
+func placed(host *sdk.Host, text string) string {
+	return strings.ReplaceAll(text, "PLAN_FILE", filepath.Join(host.Setup.Root, strings.Replace(plans, "*", "<short-name>", 1)))
 }
 
 // turn switches plan mode on or off.
@@ -123,7 +130,7 @@ func (p *plugin) turn(ctx context.Context, host *sdk.Host, main events.Scope, on
 }
 
 func (p *plugin) enter(ctx context.Context, call *sdk.Call, _ struct{}) (events.ToolResult, error) {
-	return events.ToolResult{Text: "Plan mode is on. Write the plan to .verboo/plans/<short-name>.md, then call ExitPlanMode."},
+	return events.ToolResult{Text: placed(call.Host, "Plan mode is on. Write the plan to PLAN_FILE, then call ExitPlanMode.")},
 		p.turn(ctx, call.Host, call.Scope, true)
 }
 

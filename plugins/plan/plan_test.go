@@ -104,3 +104,20 @@ func TestTheCommandAndAFrontEndSwitchTheMode(t *testing.T) {
 		}
 	}
 }
+
+func TestPlanModeOutlivesAKill(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, call("EnterPlanMode", nil), scripted.Reply{Text: "never", Hold: make(chan struct{})})
+	w.Settings(`{"permissions": {"defaultMode": "acceptEdits"}}`)
+	w.Write("sub/a", "a")
+	w.Dir = w.Path("sub")
+	process := w.Start("run", "-p", "go")
+	w.Model.WaitRequests(2)
+	process.Kill()
+
+	e2e.Contains(t, w.Model.Requests()[1].System, w.Path("../.verboo/plans/<short-name>.md"))
+	w.Model.Add(write("f", "x"), write("../.verboo/plans/p.md", "THE PLAN"), call("ExitPlanMode", nil))
+	if result := w.Headless("go on", "--continue").Want(0); result.Stdout != "THE PLAN\n" || w.Exists("f") {
+		t.Errorf("result %q; f: %t", result.Stdout, w.Exists("f"))
+	}
+}

@@ -36,7 +36,7 @@ func (p *plugin) propose(ctx context.Context, call *sdk.Call, in struct {
 		}
 	}
 	if plan.Text == "" || plan.Approved {
-		return events.ToolResult{}, errors.New("there is no new plan: write it to .verboo/plans/<short-name>.md, or pass it as plan")
+		return events.ToolResult{}, errors.New(placed(call.Host, "there is no new plan: write it to PLAN_FILE, or pass it as plan"))
 	}
 	answer, err := call.Host.Ask(ctx, events.Question{Scope: call.Scope, Title: "Approve this plan and start the work?", Body: plan.Text})
 	switch {

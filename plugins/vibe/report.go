@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -36,13 +37,7 @@ func gist(w events.Agent) string {
 	return ": " + firstLine(cmp.Or(w.Result.Error, w.Result.LastAssistantMessage, "no report"))
 }
 
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if runes := []rune(line); len(runes) > 120 {
-		return string(runes[:120]) + "…"
-	}
-	return line
-}
+func firstLine(text string) string { return clip.Line(text, 120) }
 
 func describe(changes workers.Changes, dir string) string {
 	var names []string

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	modeName = "vibe"
+	modeName = workers.Director
 	// directing holds for the main agent and for its stand-ins.
 	directing = `depth == 0 && "vibe" in modes`
 	// onceOption marks a task that the mode starts and ends with.
@@ -72,29 +72,25 @@ func (p *plugin) command(ctx context.Context, host *sdk.Host, call events.Comman
 	case text == "off" && !on:
 		return events.CommandResult{Output: "Director mode is not on."}, nil
 	case text == "off":
-		// The mode ends first, so that no new worker follows those that are stopped.
-		if err := setMode(ctx, host, call.Ref, false); err != nil {
+		// That ends the run, if there is one, and so its workers.
+		if err := host.Stop(ctx, events.StopRequest{Ref: call.Ref, Reason: "director mode was switched off"}); err != nil {
 			return events.CommandResult{}, err
 		}
-		stopped, err := stopAll(ctx, host, call.Ref)
-		return events.CommandResult{Output: "Director mode is off."}, errors.Join(err, announce(ctx, host, call.Scope, stopped))
+		return events.CommandResult{Output: "Director mode is off."}, workers.StopLeading(ctx, host, call.Ref, modeName)
 	case text == "" || text == "on":
-		return events.CommandResult{Output: "Director mode is on until /vibe off."}, setMode(ctx, host, call.Ref, true)
+		return events.CommandResult{Output: "Director mode is on until /vibe off."}, direct(ctx, host, call.Scope)
 	case on:
 		return events.CommandResult{Task: &events.Task{Prompt: text}}, nil
 	}
-	return events.CommandResult{Task: &events.Task{Prompt: text, Options: map[string]string{onceOption: "true"}}}, nil
+	return events.CommandResult{Task: &events.Task{Prompt: text, Options: map[string]string{onceOption: "true"}}}, workers.MayLead(call.Scope, modeName)
 }
 
 func startRun(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
-	return events.Verdict{}, setMode(ctx, host, e.Ref, true)
+	return events.Verdict{}, direct(ctx, host, e.Scope)
 }
 
-func setMode(ctx context.Context, host *sdk.Host, agent events.Ref, on bool) error {
-	return host.SetMode(ctx, events.ModeRequest{Ref: agent, Leave: !on, Mode: events.Mode{
-		Name: modeName, Prompt: prompt,
-		Limits: events.Limits{Tools: []string{"Read", "Glob", "Grep", "lsp", "ast_grep", "vibe_spawn", "vibe_list", "vibe_send", "vibe_wait", "vibe_kill"}},
-	}})
+func direct(ctx context.Context, host *sdk.Host, agent events.Scope) error {
+	return workers.Lead(ctx, host, agent, modeName, prompt, "vibe_spawn", "vibe_list", "vibe_send", "vibe_wait", "vibe_kill")
 }
 
 // wakeOnce answers a director that ends its reply while workers run.
@@ -127,26 +123,31 @@ func (p *plugin) endRun(ctx context.Context, host *sdk.Host, e *events.Event) (e
 	if stopped > 0 {
 		err = errors.Join(err, announce(ctx, host, e.Scope, stopped))
 	}
-	if e.Options[onceOption] != "" {
-		err = errors.Join(err, setMode(ctx, host, e.Ref, false))
-	}
-	return events.Verdict{}, err
+	return events.Verdict{}, errors.Join(err, leaveIfOnce(ctx, host, e.Ref))
 }
 
-func stopAll(ctx context.Context, host *sdk.Host, director events.Ref) (stopped int, err error) {
-	own, err := workers.Of(ctx, host, director)
-	for _, w := range own {
-		if w.Running {
-			stopped++
-			err = errors.Join(err, host.Stop(ctx, events.StopRequest{Ref: w.Ref, Reason: "the director's run ended"}))
+// leaveIfOnce ends a mode that was entered for one run. It asks the journal, since
+// after a crash another task finishes that run.
+func leaveIfOnce(ctx context.Context, host *sdk.Host, director events.Ref) error {
+	once := false
+	for e, err := range host.Journal(ctx, events.JournalRequest{Ref: director, Names: []events.Name{events.ModeChanged}}) {
+		if err != nil {
+			return err
+		}
+		if e.Mode != nil && e.Mode.Name == modeName {
+			once = e.Options[onceOption] != ""
 		}
 	}
-	return stopped, err
+	if !once {
+		return nil
+	}
+	return workers.StopLeading(ctx, host, director, modeName)
 }
 
 func announce(ctx context.Context, host *sdk.Host, director events.Scope, stopped int) error {
-	return host.Record(ctx, events.Event{
-		Name: runEnded, Scope: director, Workers: stopped,
-		Text: fmt.Sprintf("The director's run ended: %s stopped.", workfile.Count(stopped, "worker")),
-	})
+	count := workfile.Count(stopped, "worker")
+	if !director.Interactive { // a headless run prints no transcript
+		host.Show(ctx, director.Ref, events.SlotNotice, count+" stopped unfinished; any changes stay")
+	}
+	return host.Record(ctx, events.Event{Name: runEnded, Scope: director, Workers: stopped, Text: "The director's run ended: " + count + " stopped."})
 }

@@ -110,3 +110,54 @@ func TestAWorkerNeverFallsBackOnTheCheckout(t *testing.T) {
 	e2e.Contains(t, all[1].LastResult().Text, "needs a git repository with a commit")
 	e2e.Contains(t, all[3].LastResult().Text, "worktree.setup: exit code 3", "no network")
 }
+
+func TestTheUsersRulesHoldInAWorktree(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, isolated("CHILD"), say("ok"))
+	w.Write("secrets/key", "HIDDEN")
+	w.Write("src/a", "SHOWN")
+	w.Write(".verboo/settings.json", `{"permissions": {"deny": ["Read(/secrets/**)", "Edit(src/frozen)"]}}`)
+	w.Commit()
+	write := func(path string) scripted.Reply { return call("Write", args{"file_path": path, "content": "x"}) }
+	w.Model.Thread("CHILD", scripted.Calls(
+		call("Read", args{"file_path": "src/a"}), call("Read", args{"file_path": "secrets/key"}), bash("cat secrets/key"),
+		write("src/new"), write("src/frozen"), write(w.Path("escaped")), write(".verboo/settings.local.json"),
+	), say("done"))
+	w.Headless("go", "--permission-mode", "acceptEdits")
+	seen, tree := w.Model.Requests()[2], w.Events(events.PreToolUse)[1].Cwd
+	if !seen.Contains("SHOWN") || seen.Contains("HIDDEN") || w.Git("status", "--porcelain") != "" || w.Git("-C", tree, "status", "--porcelain") != "?? src/new" {
+		t.Errorf("the worker saw %+v", seen.Results())
+	}
+}
+
+func TestAWorkerFindsItsWorktreeAfterAKill(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, call("Agent", args{"prompt": "CHILD", "subagent_type": "loner"}))
+	w.Write("~/.agents/agents/loner.md", "---\nisolation: worktree\n---\n")
+	w.Model.Thread("CHILD", bash("echo WORK > new"), scripted.Reply{Text: "never", Hold: make(chan struct{})}, bash("cat new"), say("done"))
+	w.Commit()
+	process := w.Start("run", "-p", "go", e2e.Bypass)
+	w.Model.WaitRequests(3)
+	process.Kill()
+
+	w.Model.Add(call("SendMessage", args{"to": w.Events(events.AgentSpawned)[0].AgentID, "message": "go on"}), say("ok"))
+	w.Headless("and?", "--continue", e2e.Bypass).Want(0)
+	e2e.Contains(t, shellOutput(w), "WORK")
+	e2e.Contains(t, w.Model.Requests()[6].LastResult().Text, "kept", "Branch: verboo/")
+}
+
+func TestAnIsolatedAgentNeverWorksInTheCheckout(t *testing.T) {
+	t.Parallel()
+	for name, prompt := range map[string][]string{"slash": {"/loner go"}, "flag": {"go", "--agent", "loner"}, "mention": {"go, @loner"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := e2e.New(t, bash("touch new"), say("done"))
+			w.Write("~/.agents/agents/loner.md", "---\nisolation: worktree\n---\n")
+			w.Commit()
+			w.Headless(prompt[0], append(prompt[1:], e2e.Bypass)...).Want(0)
+			if listing := w.Run("worktrees").Stdout; w.Exists("new") || !strings.Contains(listing, "kept") {
+				t.Errorf("in the checkout: %t; %s", w.Exists("new"), listing)
+			}
+		})
+	}
+}
