@@ -92,6 +92,10 @@ func (a *app) run(c *cobra.Command, o *runOptions, prompt string) error {
 	case o.id != "" && (o.latest || o.resume != ""):
 		return usage("--session-id names a new session, and cannot be used with --continue or --resume")
 	}
+	prompt, err := a.promptFromFlag(o.flags, prompt)
+	if err != nil {
+		return err
+	}
 	open := events.OpenRequest{
 		SessionID: cmp.Or(o.resume, o.id), Resume: o.latest || o.resume != "", Model: o.model, Interactive: !o.headless,
 		MaxTurns: o.maxTurns, TimeoutMs: o.timeout.Milliseconds(), Options: o.flags,
@@ -110,13 +114,30 @@ func (a *app) run(c *cobra.Command, o *runOptions, prompt string) error {
 	return exit(printer.Finish(c.Context(), a.runHeadless(c.Context(), o, printer, open, prompt)))
 }
 
+// promptFromFlag puts the command that a plugin's flag stands for before the prompt.
+func (a *app) promptFromFlag(given map[string]string, prompt string) (string, error) {
+	for _, p := range a.plugins {
+		for _, flag := range p.manifest.Flags {
+			value, ok := given[flag.Name]
+			if !ok || flag.Command == "" {
+				continue
+			}
+			if strings.TrimSpace(value) == "" || strings.Contains(value, "\n") {
+				return "", usage("--%s needs a value of one line", flag.Name)
+			}
+			return strings.TrimSpace("/" + flag.Command + " " + value + "\n" + prompt), nil
+		}
+	}
+	return prompt, nil
+}
+
 func (a *app) runHeadless(ctx context.Context, o *runOptions, printer *headless.Printer, open events.OpenRequest, prompt string) error {
 	prompt, err := headless.WithStdin(ctx, prompt, os.Stdin, os.Stderr)
 	if err != nil {
 		return err
 	}
-	// A plugin's flag may supply the prompt, and a session may go on without one.
-	if strings.TrimSpace(prompt) == "" && !open.Resume && len(o.flags) == 0 {
+	// A session may go on without a prompt.
+	if strings.TrimSpace(prompt) == "" && !open.Resume {
 		return usage("-p needs a prompt, as an argument or on standard input")
 	}
 	k, err := a.boot(o.bootOptions)
