@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/internal/e2e"
-	"github.com/verboo-kernel/verboo/internal/proctable"
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
@@ -25,6 +24,7 @@ func report(b *testing.B, times []time.Duration) {
 // BenchmarkPromptReady runs from the start of verboo until the session is open and drawn.
 func BenchmarkPromptReady(b *testing.B) {
 	w := e2e.New(b)
+	start(b, w).press(ctrlD) // builds the programs
 	var times []time.Duration
 	for b.Loop() {
 		began := time.Now()
@@ -77,7 +77,8 @@ func BenchmarkKeyWhileStreaming(b *testing.B) {
 	report(b, times)
 }
 
-// BenchmarkIdle gives the CPU time that verboo and its children use in a second at the prompt.
+// BenchmarkIdle gives the CPU time of a second at the prompt: that of the
+// interface, and that of verboo with all its children.
 func BenchmarkIdle(b *testing.B) {
 	if _, err := os.Stat("/proc/self/schedstat"); err != nil {
 		b.Skip("needs Linux")
@@ -88,29 +89,20 @@ func BenchmarkIdle(b *testing.B) {
 	term.press("go", enter)
 	term.await("done", idle)
 	time.Sleep(time.Second) // the renderer rests after half a second
-	family := append(children(b, term.cmd.Process.Pid), term.cmd.Process.Pid)
-	before := cpuTime(family)
+	screen, family := term.interfaceID(), []int{term.cmd.Process.Pid}
+	for _, p := range term.children() {
+		family = append(family, p.ID)
+	}
+	screenBefore, familyBefore := cpuTime(screen), cpuTime(family...)
 	for b.Loop() {
 		time.Sleep(time.Second)
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric((cpuTime(family)-before).Seconds()*1000/float64(b.N), "cpu-ms/s")
+	b.ReportMetric((cpuTime(screen)-screenBefore).Seconds()*1000/float64(b.N), "interface-cpu-ms/s")
+	b.ReportMetric((cpuTime(family...)-familyBefore).Seconds()*1000/float64(b.N), "all-cpu-ms/s")
 }
 
-func children(t testing.TB, parent int) (pids []int) {
-	all, err := proctable.List()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, p := range all {
-		if p.Parent == parent {
-			pids = append(pids, p.ID)
-		}
-	}
-	return pids
-}
-
-func cpuTime(pids []int) (sum time.Duration) {
+func cpuTime(pids ...int) (sum time.Duration) {
 	for _, pid := range pids {
 		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
 		for _, thread := range threads {

@@ -1,14 +1,16 @@
 package main_test
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/verboo-kernel/verboo/internal/e2e"
-	"github.com/verboo-kernel/verboo/internal/proctable"
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
@@ -19,14 +21,8 @@ func TestTheSessionOutlivesTheInterface(t *testing.T) {
 	term.await("hello", idle)
 	term.press("/clear", enter, "second", enter)
 	term.await("$ touch made.txt")
-	all, err := proctable.List()
-	if err != nil {
+	if err := syscall.Kill(term.interfaceID(), syscall.SIGKILL); err != nil {
 		t.Fatal(err)
-	}
-	for _, p := range all {
-		if verboo := term.cmd.Process.Pid; p.Parent == verboo && p.Group == verboo { // plugins have groups of their own
-			_ = syscall.Kill(p.ID, syscall.SIGKILL)
-		}
 	}
 	term.until("the question again", func() bool {
 		_, since, _ := strings.Cut(string(term.raw), "starting it again")
@@ -61,9 +57,19 @@ func TestAFirstRunLeadsToAModel(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Say("hello from my server"))
 	delete(w.Env, "ANTHROPIC_API_KEY")
-	bare := httptest.NewServer(http.NotFoundHandler())
-	defer bare.Close()
-	w.Env["OLLAMA_HOST"] = bare.URL
+	routes := http.NewServeMux()
+	routes.HandleFunc("/v1/models", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"data": [{"id": "chatty"}, {"id": "coder"}]}`)
+	})
+	model, err := url.Parse(w.Model.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	routes.Handle("/v1/chat/completions", httputil.NewSingleHostReverseProxy(model))
+	routes.HandleFunc("/down/", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	server := httptest.NewServer(routes)
+	defer server.Close()
+	w.Env["OLLAMA_HOST"] = server.URL + "/down"
 
 	term := launch(t, w, 80, 24)
 	term.await("Which provider")
@@ -73,13 +79,15 @@ func TestAFirstRunLeadsToAModel(t *testing.T) {
 
 	term = launch(t, w, 80, 24)
 	term.await("Which provider")
+	term.press("ollama", enter)
+	term.await("cannot be reached", "Which provider")
 	term.press("custom", enter)
 	term.await("server's address")
-	term.press(w.Model.URL+"/v1", enter)
-	term.await("Which model?")
-	term.press("coder", enter)
+	term.press(server.URL+"/v1", enter)
+	term.await("Which model?", "chatty")
+	term.press(down, enter)
 	term.await("custom/coder", "% context")
 	term.press("hi", enter)
 	term.await("hello from my server")
-	e2e.Contains(t, w.Read("~/.verboo/settings.json"), `"custom/coder"`, w.Model.URL)
+	e2e.Contains(t, w.Read("~/.verboo/settings.json"), `"custom/coder"`, server.URL)
 }

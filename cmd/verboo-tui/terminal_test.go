@@ -20,6 +20,7 @@ import (
 	"github.com/creack/pty"
 
 	"github.com/verboo-kernel/verboo/internal/e2e"
+	"github.com/verboo-kernel/verboo/internal/proctable"
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
@@ -176,6 +177,25 @@ func (term *terminal) output() []byte {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	return bytes.Clone(term.raw)
+}
+
+func (term *terminal) children() []proctable.Process {
+	all, err := proctable.List()
+	if err != nil {
+		term.t.Fatal(err)
+	}
+	return slices.DeleteFunc(all, func(p proctable.Process) bool { return p.Parent != term.cmd.Process.Pid })
+}
+
+// interfaceID finds verboo-tui by its process group: plugins have their own.
+func (term *terminal) interfaceID() int {
+	for _, p := range term.children() {
+		if p.Group == term.cmd.Process.Pid {
+			return p.ID
+		}
+	}
+	term.t.Fatal("verboo-tui is not running")
+	return 0
 }
 
 func (term *terminal) exitCode() int {

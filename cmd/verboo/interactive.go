@@ -27,7 +27,7 @@ func (a *app) runInteractive(ctx context.Context, o *runOptions, open events.Ope
 		return err
 	}
 	if o.frontEnd == "" && a.lost == nil {
-		err = welcome.Welcome{Project: a.project, Manifests: a.manifests(), Program: program, TrustOnce: o.trust, Model: o.model}.Run()
+		err = welcome.Welcome{Project: a.project, Manifests: a.manifests(), Program: program, TrustOnce: o.trust, Model: o.model}.Run(ctx)
 		if errors.Is(err, welcome.ErrLeft) {
 			return exit(headless.ExitCancelled)
 		} else if err != nil {

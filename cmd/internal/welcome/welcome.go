@@ -3,24 +3,18 @@
 package welcome
 
 import (
+	"context"
 	"errors"
-	"net/url"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/verboo-kernel/verboo/cmd/internal/dialog"
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/kernel/settings"
 	"github.com/verboo-kernel/verboo/plugins/providers"
 )
 
 // ErrLeft means that the user left instead of answering.
 var ErrLeft = errors.New("cancelled")
-
-// otherServer is the choice for a provider that has no preset, and its name in the settings.
-const otherServer = "custom"
 
 // A Welcome is one start of verboo in a terminal.
 type Welcome struct {
@@ -34,7 +28,7 @@ type Welcome struct {
 }
 
 // Run asks nothing unless it must.
-func (w Welcome) Run() error {
+func (w Welcome) Run(ctx context.Context) error {
 	s, err := settings.Load(w.Project, w.Manifests, w.TrustOnce)
 	if err != nil {
 		return err
@@ -57,7 +51,7 @@ func (w Welcome) Run() error {
 	if _, err := catalog.Resolve(""); err == nil {
 		return nil
 	}
-	return w.askModel()
+	return w.setUpModel(ctx, s.ModelSettings)
 }
 
 func (w Welcome) ask(d dialog.Dialog) (string, error) {
@@ -78,55 +72,4 @@ func (w Welcome) askTrust() error {
 		return err
 	}
 	return review.Trust()
-}
-
-func (w Welcome) askModel() error {
-	d := dialog.Dialog{Text: "Welcome to verboo. No model is set up yet.", Title: "Which provider do you use?", Placeholder: "Type to search"}
-	keys := map[string]string{}
-	for _, p := range providers.Presets() {
-		choice := dialog.Choice{Label: p.Name, Detail: "on this machine"}
-		if keys[p.Name] = p.KeyEnv; p.KeyEnv != "" {
-			choice.Detail = "with a key in " + p.KeyEnv
-		}
-		d.Choices = append(d.Choices, choice)
-	}
-	d.Choices = append(d.Choices, dialog.Choice{Label: otherServer, Detail: "any server that speaks OpenAI's Chat Completions"})
-	provider, err := w.ask(d)
-	if err != nil {
-		return err
-	}
-	if key := keys[provider]; key != "" {
-		return events.Errorf(events.CodeInvalid, "one step is left. Keys are read from the environment, and never stored.\nSet yours, here or in your shell's profile, and start again:\n\n    export %s=...\n    verboo\n", key)
-	}
-
-	var address string
-	for problem := ""; provider == otherServer && !isAddress(address); problem = "The address must start with http:// or https://." {
-		if address, err = w.ask(dialog.Dialog{Text: problem, Title: "What is the server's address?", Placeholder: "http://127.0.0.1:8000/v1"}); err != nil {
-			return err
-		}
-	}
-	file := filepath.Join(w.Project.Home, "settings.json")
-	model, err := w.ask(dialog.Dialog{Text: "This is saved in " + file + ".", Title: "Which model?", Placeholder: "Its name on the server"})
-	if err != nil {
-		return err
-	}
-	if address != "" {
-		if err := save(file, "providers."+provider, events.ProviderConfig{Type: "openai-chat", BaseURL: address}); err != nil {
-			return err
-		}
-	}
-	return save(file, "model", provider+"/"+strings.TrimPrefix(model, provider+"/"))
-}
-
-func isAddress(text string) bool {
-	u, err := url.Parse(text)
-	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
-}
-
-func save[T any](file, key string, value T) error {
-	encoded, err := wire.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return settings.Set(file, key, encoded)
 }

@@ -1,0 +1,115 @@
+package welcome
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/verboo-kernel/verboo/cmd/internal/dialog"
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/kernel/settings"
+	"github.com/verboo-kernel/verboo/plugins/providers"
+)
+
+// otherServer is the choice for a provider that has no preset, and its name in the settings.
+const otherServer = "custom"
+
+const keyAdvice = `one step is left. Keys are read from the environment, and never stored.
+Set yours, here or in your shell's profile, and start again:
+
+    export %s=...
+    verboo
+`
+
+// setUpModel asks until a server answers, and saves nothing before that.
+func (w Welcome) setUpModel(ctx context.Context, s events.ModelSettings) error {
+	for news := "Welcome to verboo. No model is set up yet."; ; {
+		provider, err := w.askProvider(news)
+		if err != nil {
+			return err
+		}
+		server := events.ProviderConfig{Type: "openai-chat"}
+		if provider == otherServer {
+			if server.BaseURL, err = w.askAddress(); err != nil {
+				return err
+			}
+		}
+		served, err := w.served(ctx, s, provider, server)
+		if err != nil {
+			news = "That server cannot be reached: " + err.Error() + ". Start it, or choose another."
+			continue
+		}
+		file := filepath.Join(w.Project.Home, "settings.json")
+		model, err := w.askModel(served, file)
+		if err == nil && provider == otherServer {
+			err = save(file, "providers."+provider, server)
+		}
+		if err != nil {
+			return err
+		}
+		return save(file, "model", provider+"/"+strings.TrimPrefix(model, provider+"/"))
+	}
+}
+
+// askProvider returns one that needs no key. For any other, the error says what to do.
+func (w Welcome) askProvider(news string) (string, error) {
+	d := dialog.Dialog{Text: news, Title: "Which provider do you use?", Placeholder: "Type to search"}
+	keys := map[string]string{}
+	for _, p := range providers.Presets() {
+		choice := dialog.Choice{Label: p.Name, Detail: "on this machine"}
+		if keys[p.Name] = p.KeyEnv; p.KeyEnv != "" {
+			choice.Detail = "with a key in " + p.KeyEnv
+		}
+		d.Choices = append(d.Choices, choice)
+	}
+	d.Choices = append(d.Choices, dialog.Choice{Label: otherServer, Detail: "any server that speaks OpenAI's Chat Completions"})
+	provider, err := w.ask(d)
+	if key := keys[provider]; key != "" {
+		return "", events.Errorf(events.CodeInvalid, keyAdvice, key)
+	}
+	return provider, err
+}
+
+func (w Welcome) askAddress() (string, error) {
+	for problem := ""; ; problem = "The address must start with http:// or https://." {
+		address, err := w.ask(dialog.Dialog{Text: problem, Title: "What is the server's address?", Placeholder: "http://127.0.0.1:8000/v1"})
+		if err != nil || isAddress(address) {
+			return address, err
+		}
+	}
+}
+
+func (w Welcome) served(ctx context.Context, s events.ModelSettings, provider string, server events.ProviderConfig) ([]string, error) {
+	if provider == otherServer {
+		s = events.ModelSettings{Providers: map[string]events.ProviderConfig{provider: server}}
+	}
+	catalog, err := providers.New(s, os.Getenv, w.Project.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	return catalog.Served(ctx, provider)
+}
+
+func (w Welcome) askModel(served []string, file string) (string, error) {
+	d := dialog.Dialog{Text: "This is saved in " + file + ".", Title: "Which model?", Placeholder: "Its name on the server"}
+	for _, id := range served {
+		d.Choices = append(d.Choices, dialog.Choice{Label: id})
+	}
+	return w.ask(d)
+}
+
+func isAddress(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+func save[T any](file, key string, value T) error {
+	encoded, err := wire.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return settings.Set(file, key, encoded)
+}
