@@ -25,7 +25,7 @@ func (k *Kernel) requests() wire.Mux {
 	wire.Handle(m, events.Wait, onAgent(k, (*agent.Agent).Wait))
 	wire.Handle(m, events.StopAgent, onAgent(k, (*agent.Agent).Stop))
 	wire.Handle(m, events.SetMode, onAgent(k, (*agent.Agent).SetMode))
-	wire.Handle(m, events.List, onAgent(k, (*agent.Agent).List))
+	wire.Handle(m, events.List, k.list)
 	wire.Handle(m, events.Set, onAgent(k, (*agent.Agent).Set))
 
 	wire.Handle(m, events.Call, onAgent(k, (*agent.Agent).Call))
@@ -36,7 +36,7 @@ func (k *Kernel) requests() wire.Mux {
 
 	wire.Handle(m, events.GetHistory, onAgent(k, (*agent.Agent).History))
 	wire.Handle(m, events.RewriteHistory, onAgent(k, (*agent.Agent).Rewrite))
-	wire.Handle(m, events.ReadJournal, onAgent(k, (*agent.Agent).Journal))
+	wire.Handle(m, events.ReadJournal, k.readJournal)
 	wire.Handle(m, events.Record, onAgent(k, (*agent.Agent).Record))
 
 	wire.Handle(m, events.AskQuestion, onAgent(k, (*agent.Agent).Ask))

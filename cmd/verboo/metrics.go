@@ -41,9 +41,7 @@ func addMetrics(c *cobra.Command, o *bootOptions) {
 		if *file == "" {
 			return run(c, args)
 		}
-		// This finds a bad path before any spending, and keeps a run that is
-		// killed from leaving the totals of the one before.
-		if err := m.WriteFile(*file); err != nil {
+		if err := metrics.CheckFile(*file); err != nil {
 			return usage("%v", err)
 		}
 		err := run(c, args)

@@ -8,7 +8,7 @@ set -u
 reports=${REPORTS:-$(mktemp -d)}
 mkdir -p "$reports"
 
-verboo rules check || exit
+verboo rules check --trust-project || exit
 
 verboo run -p "Run make test. If it fails, find the cause and mend it." \
   --hook-chains --verify "make test" --timeout 30m --max-turns 100 \
@@ -16,6 +16,6 @@ verboo run -p "Run make test. If it fails, find the cause and mend it." \
   --metrics-file "$reports/verboo.prom" --output-format json </dev/null >"$reports/result.json"
 status=$?
 
-verboo rules log --since 24h | tee "$reports/rules.log"
+verboo rules log --since 24h --trust-project | tee "$reports/rules.log"
 echo "Reports are in $reports."
 exit $status

@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: Three or more tasks failed on {{ $labels.instance }} in 30 minutes.
 
+      - alert: VerbooChainFailed
+        expr: sum by (instance) (increase(verboo_chains_total{job="verboo", status!="recovered"}[30m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A task failed on {{ $labels.instance }}, and no fallback mended it.
+
       - alert: VerbooModelErrors
         expr: |
           sum by (instance, model) (rate(verboo_model_requests_total{job="verboo", outcome!~"success|cancelled"}[10m]))

@@ -116,12 +116,17 @@ func (a *Agent) Rewrite(ctx context.Context, r events.RewriteRequest) (done even
 }
 
 // Journal reads a page of the agent's events.
-func (a *Agent) Journal(_ context.Context, r events.JournalRequest) (page events.Page, err error) {
+func (a *Agent) Journal(_ context.Context, r events.JournalRequest) (events.Page, error) {
+	return ReadPage(a.journal.Path(), r)
+}
+
+// ReadPage reads a page of the journal at path.
+func ReadPage(path string, r events.JournalRequest) (page events.Page, err error) {
 	if _, err := filter.Compile(r.Filter); err != nil {
 		return page, events.Errorf(events.CodeInvalid, "bad filter: %v", err)
 	}
 	size := 0
-	page.Cursor, err = journal.Read(a.journal.Path(), r.Cursor, func(e *events.Event) bool {
+	page.Cursor, err = journal.Read(path, r.Cursor, func(e *events.Event) bool {
 		if (len(r.Names) == 0 || slices.Contains(r.Names, e.Name)) && (&host.Matcher{Event: e}).Match(r.Filter) {
 			page.Events = append(page.Events, *e)
 			size += 1000 + len(e.Prompt) + len(e.TaskDescription) + len(e.LastAssistantMessage) + len(e.ToolInput) + len(e.ToolResponse) +

@@ -4,6 +4,7 @@
 package metrics
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -80,6 +81,22 @@ func (m *Metrics) Handler() http.Handler {
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{m.registry, runtime}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	return mux
+}
+
+// CheckFile says why WriteFile would fail, and leaves the file as it is.
+func CheckFile(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("write metrics to %s: it is not a regular file", path)
+	}
+	var probe *os.File
+	err := os.MkdirAll(filepath.Dir(path), 0o755)
+	if err == nil {
+		probe, err = os.CreateTemp(filepath.Dir(path), ".verboo")
+	}
+	if err != nil {
+		return fmt.Errorf("write metrics to %s: %w", path, err)
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // WriteFile replaces path atomically, for node_exporter's textfile collector.

@@ -29,8 +29,9 @@ func (p *plugin) collect(ctx context.Context, call *sdk.Call, worker events.Agen
 		}
 	}
 	result := events.ToolResult{Text: worker.Report, Delivers: []string{worker.TaskID}}
-	if worker.Result.Outcome != events.Success {
-		result.Error = cmp.Or(worker.Result.Error, string(worker.Result.Outcome))
+	// A stop is no failure: a rule on failed calls would bring the work back.
+	if outcome := worker.Result.Outcome; outcome != events.Success && outcome != events.Cancelled {
+		result.Error = cmp.Or(worker.Result.Error, string(outcome))
 	}
 	return result, nil
 }

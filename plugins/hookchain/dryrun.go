@@ -80,9 +80,10 @@ func trySession(ctx context.Context, host *sdk.Host, rulesPath, session string) 
 	}
 	names, _ := config.Wants()
 	names = append(names, events.TaskCompleted, events.PostToolUseFailure)
+	read := append([]events.Name{events.AgentSpawned, events.TaskStarted, events.TaskStopped}, names...)
 	var history []*events.Event
 	for _, agent := range agents {
-		for e, err := range host.Journal(ctx, events.JournalRequest{Ref: agent.Ref, Names: names}) {
+		for e, err := range host.Journal(ctx, events.JournalRequest{Ref: agent.Ref, Names: read}) {
 			if err != nil {
 				return events.CommandResult{}, err
 			}
@@ -93,14 +94,34 @@ func trySession(ctx context.Context, host *sdk.Host, rulesPath, session string) 
 
 	d := dryRun{config: config, ledger: &chain.Ledger{}}
 	fallbacks := map[string]int{} // by root task
+	var tree []events.Agent
 	for _, e := range history {
+		if tree = treeAfter(tree, e); !slices.Contains(names, e.Name) {
+			continue
+		}
+		family := familyOf(e, tree)
 		rules := slices.DeleteFunc(slices.Clone(config.Rules), func(r *chain.Rule) bool { return r.Event != e.Name })
 		fmt.Fprintf(&d.out, "%s  %s  ", e.Time.Local().Format(time.TimeOnly), e.AgentID)
-		if d.explain(rules, e, familyOf(e, agents).aboutOrigin(), chain.Situation{Fallbacks: fallbacks[e.RootTaskID]}) {
+		if d.explain(rules, e, family.aboutOrigin(), chain.Situation{Cancelled: family.situation().Cancelled, Fallbacks: fallbacks[e.RootTaskID]}) {
 			fallbacks[e.RootTaskID]++
 		}
 	}
 	return d.result()
+}
+
+// treeAfter returns the agents as the engine would have found them after e.
+func treeAfter(tree []events.Agent, e *events.Event) []events.Agent {
+	i := slices.IndexFunc(tree, func(a events.Agent) bool { return a.AgentID == e.AgentID })
+	if i < 0 {
+		i, tree = len(tree), append(tree, events.Agent{Scope: e.Scope})
+	}
+	switch e.Name {
+	case events.AgentSpawned, events.TaskStarted:
+		tree[i] = events.Agent{Scope: e.Scope, Subject: e.TaskSubject, Description: e.TaskDescription}
+	case events.TaskStopped:
+		tree[i].Stopped = true
+	}
+	return tree
 }
 
 // explain matches e and decides on told, as the engine does; see family.aboutOrigin.

@@ -133,6 +133,10 @@ func (g *engine) watch(ctx context.Context, host *sdk.Host) {
 	if !g.on || host.Setup.Subcommand != "" {
 		return
 	}
+	// Prometheus sees no increase in a series that begins at 1.
+	for _, status := range []string{chain.Recovered, chain.GaveUp, chain.Suppressed} {
+		_ = host.Measure(ctx, events.Measurement{Name: chainsMetric, Labels: map[string]string{"status": status}})
+	}
 	for poll := time.Tick(pollInterval); ; {
 		select {
 		case <-poll:

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -24,6 +25,8 @@ const (
 	verified events.Name = "Verified"
 	// last puts the check after other guards, which may still refuse or change files.
 	last = 1000
+
+	claimBytes = 200
 )
 
 //go:embed prompt.md
@@ -119,8 +122,15 @@ func check(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict
 			verdict.Code, record.Outcome = events.CodeTimeout, events.Timeout
 		}
 	}
-	headline, _, _ := strings.Cut(verdict.Reason, "\n")
-	record.Error, record.Text = verdict.Reason, cmp.Or(headline, fmt.Sprintf("The check `%s` passed", command))
+	record.Error, record.Text = verdict.Reason, fmt.Sprintf("The check `%s` passed", command)
+	if verdict.Decision == events.Deny {
+		// The claim is not printed as a result, so this line is where a watcher sees it.
+		headline, _, _ := strings.Cut(verdict.Reason, "\n")
+		record.Text = headline
+		if !e.Interactive && e.LastAssistantMessage != "" {
+			record.Text = fmt.Sprintf("The agent says: %s\n%s", clip.Line(e.LastAssistantMessage, claimBytes), headline)
+		}
+	}
 	_ = host.Record(ctx, record) // the verdict stands without its line in the journal
 	return verdict, nil
 }
