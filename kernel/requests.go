@@ -31,7 +31,7 @@ func (k *Kernel) requests() wire.Mux {
 	wire.Handle(m, events.Call, onAgent(k, (*agent.Agent).Call))
 	wire.Handle(m, events.Check, onAgent(k, (*agent.Agent).Check))
 	wire.Handle(m, events.GetPolicy, onAgent(k, (*agent.Agent).Policy))
-	wire.Handle(m, events.Complete, onAgent(k, (*agent.Agent).Complete))
+	wire.Handle(m, events.Complete, whileAskerLives(k, onAgent(k, (*agent.Agent).Complete)))
 	wire.Handle(m, events.GetModel, func(_ context.Context, name string) (events.Model, error) { return k.Models.Find(name, "") })
 
 	wire.Handle(m, events.GetHistory, onAgent(k, (*agent.Agent).History))
@@ -39,7 +39,7 @@ func (k *Kernel) requests() wire.Mux {
 	wire.Handle(m, events.ReadJournal, k.readJournal)
 	wire.Handle(m, events.Record, onAgent(k, (*agent.Agent).Record))
 
-	wire.Handle(m, events.AskQuestion, onAgent(k, (*agent.Agent).Ask))
+	wire.Handle(m, events.AskQuestion, whileAskerLives(k, onAgent(k, (*agent.Agent).Ask)))
 	wire.Handle(m, events.Show, k.show)
 	wire.Handle(m, events.Measure, k.measure)
 	wire.Handle(m, events.Consult, k.consult)
@@ -59,6 +59,16 @@ func onAgent[In interface{ About() events.Ref }, Out any](k *Kernel, handle func
 			return out, err
 		}
 		return handle(a, ctx, in)
+	}
+}
+
+// whileAskerLives is for requests that cost money or attention, and whose only
+// effect is their answer.
+func whileAskerLives[In, Out any](k *Kernel, handle func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, in In) (Out, error) {
+		ctx, cancel := k.Host.WhileUp(ctx, wire.Addressee(ctx))
+		defer cancel()
+		return handle(ctx, in)
 	}
 }
 

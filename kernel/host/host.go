@@ -168,6 +168,23 @@ func (h *Host) all() []*plugin {
 	return h.plugins
 }
 
+// WhileUp returns a context that also ends with the current run of the plugin of
+// that name, if there is one.
+func (h *Host) WhileUp(ctx context.Context, name string) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	p := h.find(name)
+	if p == nil {
+		return ctx, cancel
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.running == nil {
+		return ctx, cancel
+	}
+	stop := context.AfterFunc(p.running.alive, cancel)
+	return ctx, func() { stop(); cancel() }
+}
+
 func (h *Host) find(name string) *plugin {
 	for _, p := range h.all() {
 		if p.name == name {

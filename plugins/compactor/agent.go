@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/announce"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -94,7 +95,7 @@ func (j *job) record(ctx context.Context, e events.Event) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	e.Scope = j.scope
-	if err := j.host.Record(ctx, e); err != nil {
+	if err := announce.Record(ctx, j.host, e); err != nil {
 		j.loaded = false // it may have been stored all the same
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/announce"
 	"github.com/verboo-kernel/verboo/plugins/internal/terms"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -89,7 +90,7 @@ func (p *plugin) save(ctx context.Context, call *sdk.Call, in input) (events.Too
 	if err != nil {
 		return events.ToolResult{}, err
 	}
-	return announce(ctx, call, "MemorySaved", fmt.Sprintf("Saved to memory: %s (%s)", n.description, n.file))
+	return report(ctx, call, "MemorySaved", n, fmt.Sprintf("Saved to memory: %s (%s)", n.description, n.file))
 }
 
 func (p *plugin) forget(ctx context.Context, call *sdk.Call, in input) (events.ToolResult, error) {
@@ -97,14 +98,14 @@ func (p *plugin) forget(ctx context.Context, call *sdk.Call, in input) (events.T
 	if err != nil {
 		return events.ToolResult{}, err
 	}
-	return announce(ctx, call, "MemoryForgotten", forgot(n))
+	return report(ctx, call, "MemoryForgotten", n, forgot(n))
 }
 
 func forgot(n *note) string { return fmt.Sprintf("Forgot: %s (%s)", n.description, n.file) }
 
-// announce tells the user and the model alike.
-func announce(ctx context.Context, call *sdk.Call, name events.Name, text string) (events.ToolResult, error) {
-	return events.ToolResult{Text: text}, call.Host.Record(ctx, events.Event{Name: name, Scope: call.Scope, Text: text})
+// report tells the user and the model alike.
+func report(ctx context.Context, call *sdk.Call, name events.Name, n *note, text string) (events.ToolResult, error) {
+	return events.ToolResult{Text: text}, announce.Record(ctx, call.Host, events.Event{Name: name, Scope: call.Scope, Source: n.file, Text: text})
 }
 
 func (p *plugin) read(_ context.Context, _ *sdk.Call, in input) (events.ToolResult, error) {

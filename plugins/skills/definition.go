@@ -20,6 +20,7 @@ type definition struct {
 	model, agent            string
 	fork                    bool
 	allowed                 []string
+	withheld                bool // it would approve tools, if it were trusted
 	forUser, forModel       bool
 }
 
@@ -73,9 +74,11 @@ func (o origin) read() (*definition, error) {
 	if d.model == "inherit" {
 		d.model = ""
 	}
-	if f, ok := doc.Get("allowed-tools"); ok && o.trusted && !f.IsEmpty() {
-		d.allowed, err = f.List()
-		check(f, err)
+	if f, ok := doc.Get("allowed-tools"); ok && !f.IsEmpty() {
+		if d.withheld = !o.trusted; o.trusted {
+			d.allowed, err = f.List()
+			check(f, err)
+		}
 	}
 	return d, errors.Join(faults...)
 }

@@ -5,7 +5,6 @@ package skills
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -19,8 +18,6 @@ const (
 	schema = `{"type":"object","required":["skill"],"properties":{"skill":{"type":"string"},"args":{"type":"string"}}}`
 	// agentOption names the agent that a task is cast as.
 	agentOption = "agent"
-	// The descriptions in the list of skills share listBytes, within these bounds.
-	listBytes, leastDescription, mostDescription = 8000, 80, 1024
 )
 
 type plugin struct {
@@ -34,7 +31,7 @@ func New() *sdk.Plugin {
 	return &sdk.Plugin{
 		Name:        "skills",
 		Description: "Loads Markdown commands and skills",
-		TrustFiles:  []string{agentsSkills, claudeSkills, agentsCommands, claudeCommands},
+		PinnedFiles: []string{agentsSkills, claudeSkills, agentsCommands, claudeCommands},
 		Configure:   p.configure,
 	}
 }
@@ -45,6 +42,10 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 	}
 	definitions, faults := discover(setup)
 	offers.Notices = faults
+	if i := slices.IndexFunc(definitions, func(d *definition) bool { return d.withheld }); i >= 0 {
+		offers.Notices = append(offers.Notices, `This project is not trusted, so allowed-tools does not count in its commands and skills, such as /`+
+			definitions[i].name+`. Run "verboo trust" to review.`)
+	}
 	for _, d := range definitions {
 		if d.forModel {
 			p.skills = append(p.skills, d)
@@ -68,15 +69,6 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 		}}
 	}
 	return nil
-}
-
-func (p *plugin) list() string {
-	limit := min(max(listBytes/len(p.skills), leastDescription), mostDescription)
-	lines := []string{"Load a skill's instructions. When a task fits one of these, load it before you start:"}
-	for _, d := range p.skills {
-		lines = append(lines, fmt.Sprintf("- %s: %s", d.name, clip.Head(d.description, limit)))
-	}
-	return strings.Join(lines, "\n")
 }
 
 func (p *plugin) command(found *definition) func(context.Context, *sdk.Host, events.CommandCall) (events.CommandResult, error) {
@@ -114,7 +106,7 @@ func (p *plugin) load(ctx context.Context, call *sdk.Call, in loadInput) (events
 	// The name must be the one that the gate judged, which ignores case and no more.
 	i := slices.IndexFunc(p.skills, func(d *definition) bool { return strings.EqualFold(d.name, in.Skill) })
 	if i < 0 {
-		return events.ToolResult{}, events.Errorf(events.CodeNotFound, "there is no skill %q for you; the Skill tool lists them", in.Skill)
+		return events.ToolResult{}, events.Errorf(events.CodeNotFound, "there is no skill %q for you%s", in.Skill, p.nearest(in.Skill))
 	}
 	d, err := p.skills[i].reread()
 	if err != nil {

@@ -29,20 +29,38 @@ type Query []string
 
 // Parse splits text at whatever is no letter or digit.
 func Parse(text string) Query {
-	words := strings.FieldsFunc(Fold(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) })
+	words := strings.FieldsFunc(Fold(text), separates)
 	slices.Sort(words)
 	return slices.Compact(words)
 }
 
 // Score is the length of the query's words that folded text holds, so that
-// short, common words count for little.
+// short, common words count for little. One that is not just a part of a longer
+// word counts double.
 func (q Query) Score(folded string) (score int) {
 	for _, word := range q {
-		if strings.Contains(folded, word) {
-			score += len(word)
-		}
+		score += len(word) * weight(folded, word)
 	}
 	return score
+}
+
+func weight(text, word string) (weight int) {
+	for start := 0; ; {
+		i := strings.Index(text[start:], word)
+		if i < 0 {
+			return weight
+		}
+		before, _ := utf8.DecodeLastRuneInString(text[:start+i])
+		start += i + len(word)
+		if after, _ := utf8.DecodeRuneInString(text[start:]); separates(before) && separates(after) {
+			return 2
+		}
+		weight = 1
+	}
+}
+
+func separates(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
 }
 
 // Excerpt returns about limit bytes of text, on one line, from where it matches best.

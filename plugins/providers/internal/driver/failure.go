@@ -76,7 +76,7 @@ func classify(status int, header http.Header, data []byte) *events.Error {
 		e.Code = events.CodeQuota
 	case status == http.StatusRequestEntityTooLarge, overflowWords().MatchString(body):
 		e.Code = events.CodeOverflow
-		if window := windowWords().FindStringSubmatch(body); window != nil {
+		if window := windowWords().FindStringSubmatch(e.Message + "\n" + body); window != nil { // JSON may escape ">"
 			e.ContextWindow = int(number(window[1]))
 		}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, authWords().MatchString(body):
