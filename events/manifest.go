@@ -98,6 +98,8 @@ type Context struct {
 	// a rewrite, to put back what the model must not forget.
 	Recap  bool   `json:"recap,omitempty"`
 	Filter string `json:"filter,omitempty"`
+	// TimeoutMs is 30 seconds if zero, but 2 for a drop-in's system prompt.
+	TimeoutMs int64 `json:"timeout_ms,omitempty"`
 }
 
 // RoleContext names the context that Role.Prompt takes the place of.
@@ -111,7 +113,7 @@ type Guard struct {
 	Events []Name `json:"events"`
 	Filter string `json:"filter,omitempty"`
 	Order  int    `json:"order,omitempty"`
-	// TimeoutMs is 30 seconds if zero.
+	// TimeoutMs is 30 seconds if zero, but 2 for a drop-in at SessionStart.
 	TimeoutMs int64 `json:"timeout_ms,omitempty"`
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,7 +55,7 @@ func (a *app) managePlugins(ctx context.Context, _ *sdk.Host, call events.Comman
 	is := func(verb string, operands int) bool { return len(args) == 1+operands && args[0] == verb }
 	switch {
 	case len(args) == 0, is("list", 0), is("reload", 0) && !inSession: // which the start-up has done
-		result.Output = a.listPlugins()
+		result.Output = a.listPlugins(inSession)
 	case is("reload", 0):
 		var report []string
 		report, err = a.reload(ctx)
@@ -71,15 +72,39 @@ func (a *app) managePlugins(ctx context.Context, _ *sdk.Host, call events.Comman
 	return result, err
 }
 
-func (a *app) listPlugins() string {
+// statuses has this kernel's plugins. Outside a session, one that the project's
+// running sessions have started is there once for each of them.
+func (a *app) statuses(inSession bool) (all []events.PluginStatus) {
+	own := a.dropIns.host.Status()
+	if inSession {
+		return own
+	}
+	posted := host.Posted(kernel.LogDir(a.project))
+	for _, s := range own {
+		if posted[s.Manifest.Name] == nil {
+			all = append(all, s)
+		}
+		for _, live := range posted[s.Manifest.Name] {
+			live.Manifest = s.Manifest
+			all = append(all, live)
+		}
+		delete(posted, s.Manifest.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(posted)) { // such as one named by --plugin
+		all = append(all, posted[name]...)
+	}
+	return all
+}
+
+func (a *app) listPlugins(inSession bool) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(cells ...string) { fmt.Fprintln(table, strings.Join(cells, "\t")) }
 	row("NAME", "KIND", "STATE", "PID", "RESTARTS", "OFFERS")
 	found, listed := a.dropIns.found, map[string]bool{}
-	for _, s := range a.dropIns.host.Status() {
+	for _, s := range a.statuses(inSession) {
 		name, kind, pid, notes := s.Manifest.Name, "built-in", "-", offersOf(s.Manifest)
-		if listed[name] = true; slices.ContainsFunc(found.Usable(), func(p dropin.Plugin) bool { return p.Name == name }) {
+		if listed[name] = true; !slices.ContainsFunc(a.plugins, func(p plugin) bool { return p.manifest.Name == name && p.version == "" }) {
 			kind = "drop-in"
 		}
 		if s.PID != 0 {

@@ -13,9 +13,6 @@ import (
 	"github.com/verboo-kernel/verboo/kernel/host"
 )
 
-// patience is how long a start-up waits for a file that it has not seen before.
-const patience = 2 * time.Second
-
 // A Plugin is a file and what became of asking it.
 type Plugin struct {
 	File
@@ -25,6 +22,7 @@ type Plugin struct {
 	// Stamp changes with the file, and with those that it depends on.
 	Stamp string
 
+	cache   string // the catalog's folder
 	trusted string // the stamp of a project's file when its trust was judged
 }
 
@@ -61,7 +59,7 @@ func (c *Catalog) Declare(files []File, setupOf func(events.Manifest) events.Set
 	plugins := make([]Plugin, len(files))
 	var asking sync.WaitGroup
 	for i, f := range files {
-		plugins[i] = Plugin{File: f, Manifest: events.Manifest{Name: f.Name}}
+		plugins[i] = Plugin{File: f, Manifest: events.Manifest{Name: f.Name}, cache: c.Dir}
 		setup := setupOf(plugins[i].Manifest)
 		setup.Probe = events.ProbeDeclare
 		// One declaration serves all projects, but a missing secret may be why it failed.
@@ -84,7 +82,7 @@ func (c *Catalog) Configure(plugins []Plugin, setupOf func(events.Manifest) even
 	asking.Wait()
 }
 
-var errSlow = fmt.Errorf("it did not start within %v", patience)
+var errSlow = fmt.Errorf("it did not start within %v", host.Patience)
 
 // learn fills in p by the time that asking is done. An answer holds for every
 // setup with the same key.
@@ -116,7 +114,7 @@ func (c *Catalog) learn(asking *sync.WaitGroup, p *Plugin, setup, key events.Set
 	asking.Go(func() {
 		var late <-chan time.Time
 		if !c.Patient {
-			late = time.After(patience)
+			late = time.After(host.Patience)
 		}
 		select {
 		case a := <-answered:

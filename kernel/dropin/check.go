@@ -160,8 +160,13 @@ func contexts(ctx context.Context, t *trial) error {
 		if c.Text != "" || c.File != "" {
 			continue
 		}
+		asked := time.Now()
+		_, err := c.Ask(ctx, events.ContextCall{Scope: scope})
+		if c.TimeoutMs == 0 && !c.Recap && time.Since(asked) > host.Patience {
+			return fmt.Errorf("context %s took over %v, and sets no timeout_ms", c.Name, host.Patience)
+		}
 		// Other errors may only mean that there is no session to ask about.
-		if _, err := c.Ask(ctx, events.ContextCall{Scope: scope}); err != nil && (ctx.Err() != nil || t.alive.Err() != nil || events.CodeOf(err) == events.CodeNotFound) {
+		if err != nil && (ctx.Err() != nil || t.alive.Err() != nil || events.CodeOf(err) == events.CodeNotFound) {
 			return fmt.Errorf("context %s: %w", c.Name, err)
 		}
 	}

@@ -127,10 +127,17 @@ func (f Found) Notices() (notices []string) {
 
 // Source returns what a host needs to run the plugin.
 func (p Plugin) Source(setup events.Setup) host.Source {
-	return host.Source{Manifest: p.Manifest, Setup: setup, Command: []string{p.Path}, Foreign: true, Verify: func() error {
-		if p.trusted != "" && p.trusted != stamp(p.Path) {
-			return errors.New(`its file has changed since it was trusted: run "verboo trust", then /plugins reload`)
-		}
-		return nil
-	}}
+	return host.Source{Manifest: p.Manifest, Setup: setup, Command: []string{p.Path}, Foreign: true, Verify: p.verify, LateMark: p.lateMark}
+}
+
+func (p Plugin) verify() error {
+	if p.trusted != "" && p.trusted != stamp(p.Path) {
+		return errors.New(`its file has changed since it was trusted: run "verboo trust", then /plugins reload`)
+	}
+	return nil
+}
+
+// lateMark has the stamp in its name, so that a changed plugin is waited for again.
+func (p Plugin) lateMark(offer string) string {
+	return filepath.Join(p.cache, digest([]byte(p.Stamp+offer))+".late")
 }

@@ -1,6 +1,7 @@
 package dropin_test
 
 import (
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -71,6 +72,45 @@ func TestEagerCrashLoopIsNamed(t *testing.T) {
 	}
 	w.Model.Add(scripted.Say("done"))
 	user.Turn("go")
+}
+
+func TestHungContextHoldsUpOneStart(t *testing.T) {
+	w := world(t)
+	install(w, "dawdling", "dawdling")
+	_, stderr := ask(t, w)
+	e2e.Contains(t, stderr, "dawdling.news is left out", "over 2s")
+
+	// It would answer now, so to go without is to see that nothing waited.
+	w.Write("~/hurry", "")
+	hasNews := func() bool {
+		user := w.Open()
+		defer user.Close()
+		w.Model.Add(scripted.Say("done"))
+		user.Turn("go")
+		e2e.Eventually(t, "its start", func() bool { return listed(user.Submit("/plugins").Output, "dawdling")[2] == "running" })
+		return strings.Contains(last(w).System, "fresh news")
+	}
+	if hasNews() {
+		t.Error("the next start waited for it too")
+	}
+	e2e.Eventually(t, "its return", hasNews)
+}
+
+// listed returns the cells of a plugin's row.
+func listed(table, name string) []string {
+	_, rest, _ := strings.Cut(table, "\n"+name+" ")
+	return strings.Fields(name + " " + rest)[:5]
+}
+
+func TestListShowsARunningSessionsPlugins(t *testing.T) {
+	w := unruly(t)
+	w.Model.Add(do("exit"), do("fork"), scripted.Reply{Text: "done", Hold: make(chan struct{})})
+	verboo := w.Start("run", "-p", "go")
+	pid := e2e.PIDs(w.Model.WaitRequests(3)[2].LastResult().Text)[0]
+	row := func() string { return strings.Join(listed(w.Run("plugin", "list").Stdout, "unruly"), " ") }
+	e2e.Contains(t, row(), fmt.Sprintf("unruly drop-in running %d 1", pid))
+	verboo.Kill()
+	e2e.Contains(t, row(), "unruly drop-in idle - 0")
 }
 
 func TestPluginsEndWithVerboo(t *testing.T) {

@@ -49,6 +49,17 @@ func mock(kind string) *sdk.Plugin {
 		p.Tools = []sdk.Tool{tool("Do", misbehave)}
 	case "crashing":
 		p.Eager, p.Run = true, func(context.Context, *sdk.Host) { os.Exit(9) }
+	case "dawdling":
+		// It answers once the file "hurry" is there.
+		p.Contexts = []sdk.Context{{
+			Context: events.Context{Name: "news"},
+			Take: func(ctx context.Context, _ *sdk.Host, _ events.ContextCall) (string, error) {
+				if _, err := os.Stat(os.Getenv("HOME") + "/hurry"); err != nil {
+					<-ctx.Done()
+				}
+				return "fresh news", nil
+			},
+		}}
 	case "careless":
 		p.Tools = []sdk.Tool{tool("Look", misbehave)}
 		p.Tools[0].Touches.Reads = "path"

@@ -55,6 +55,9 @@ func (g guard) ask(ctx context.Context, h *Host, e *events.Event) (events.Verdic
 	if _, err := mask.Encode(h.Mask, &request); err != nil {
 		return events.Verdict{}, err
 	}
+	if e.Name == events.SessionStart {
+		return opening(ctx, g.plugin, fmt.Sprint("guard ", g.index), g.TimeoutMs, events.AskGuard, request)
+	}
 	return call(ctx, g.plugin, timeout(g.TimeoutMs, callTimeout), events.AskGuard, request)
 }
 

@@ -30,6 +30,8 @@ type Source struct {
 	Command []string
 	// Foreign plugins are ended if they flood the bus.
 	Foreign bool
+	// LateMark, if set, names the file that says that an offer held up a start.
+	LateMark func(offer string) (path string)
 	// Verify, if set, must agree to each launch.
 	Verify func() error
 }
@@ -155,6 +157,9 @@ func (h *Host) Status() []events.PluginStatus {
 func (h *Host) Close() {
 	h.cancel()
 	h.background.Wait()
+	for _, p := range h.all() {
+		p.posting.takeDown()
+	}
 	h.warden.close()
 	if h.alone {
 		h.Conn.Close()

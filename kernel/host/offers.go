@@ -98,5 +98,8 @@ func (c Context) ID() string { return c.plugin.name + "." + c.Name }
 // Ask has the plugin supply the text.
 func (c Context) Ask(ctx context.Context, request events.ContextCall) (string, error) {
 	request.Name = c.Name
-	return call(ctx, c.plugin, callTimeout, events.TakeContext, request)
+	if c.Recap {
+		return call(ctx, c.plugin, timeout(c.TimeoutMs, callTimeout), events.TakeContext, request)
+	}
+	return opening(ctx, c.plugin, "context "+c.Name, c.TimeoutMs, events.TakeContext, request)
 }

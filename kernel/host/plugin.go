@@ -32,6 +32,7 @@ type plugin struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	queue    queue
+	posting  posting
 	calls    atomic.Int64 // since it was last metered
 	runs     sync.WaitGroup
 
@@ -98,6 +99,7 @@ func (p *plugin) close() {
 	p.cancel()
 	p.mu.Unlock()
 	p.runs.Wait()
+	p.posting.takeDown()
 }
 
 func (p *plugin) unavailable() error {
@@ -147,7 +149,7 @@ func (p *plugin) start(pause time.Duration) {
 	p.mu.Unlock()
 	close(starting)
 	if err == nil {
-		p.host.Changed(p.status())
+		p.changed()
 		if p.source.Foreign && !p.host.alone {
 			p.host.background.Go(func() { p.meter(running) })
 		}
@@ -179,7 +181,7 @@ func (p *plugin) ended(running *instance) {
 	}
 	p.mu.Unlock()
 	if p.ctx.Err() == nil {
-		p.host.Changed(p.status())
+		p.changed()
 		p.startIfEager()
 	}
 }

@@ -68,17 +68,18 @@ func TestInstall(t *testing.T) {
 		for _, kind := range []string{"bash", "zsh", "fish"} {
 			e2e.Contains(t, w.Read(filepath.Join("~", folder, "completions", "verboo."+kind)), kind+" completion", "verboo")
 		}
+		e2e.Contains(t, verboo(w, "version"), "verboo "+version+" ")
 		works(t, w)
 	})
+}
+
+func verboo(w *e2e.World, args ...string) string {
+	return w.Launch(w.Command(w.Path("~/bin/verboo"), args...)).Wait().Want(0).Stdout
 }
 
 // works runs a task that needs a linked plugin and one in a process of its own.
 func works(t *testing.T, w *e2e.World) {
 	t.Helper()
-	verboo := func(args ...string) string {
-		return w.Launch(w.Command(w.Path("~/bin/verboo"), args...)).Wait().Want(0).Stdout
-	}
-	e2e.Contains(t, verboo("version"), version+" ")
 	if !w.Exists("~/bin/verboo-tui") {
 		t.Error("verboo-tui is not installed")
 	}
@@ -86,7 +87,7 @@ func works(t *testing.T, w *e2e.World) {
 		scripted.Call("Write", scripted.Args{"file_path": "a.txt", "content": "installed\n"}),
 		scripted.Call("Bash", scripted.Args{"command": "tr a-z A-Z <a.txt"}),
 		scripted.Say("all done"))
-	e2e.Contains(t, verboo("run", "-p", e2e.Bypass, "go"), "all done")
+	e2e.Contains(t, verboo(w, "run", "-p", e2e.Bypass, "go"), "all done")
 	last := w.Model.Requests()[2]
 	e2e.Contains(t, last.System, "verboo")
 	e2e.Contains(t, last.LastResult().Text, "INSTALLED")
