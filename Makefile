@@ -35,7 +35,7 @@ test-race:
 test-install:
 	VERBOO_TEST_INSTALL=1 go test -count=1 -timeout 30m ./tests/install
 
-# Talks to llama.cpp and a small model, which it fetches once.
+# Talks to llama.cpp and whisper.cpp, with small models that it fetches once.
 test-real:
 	tests/real/run -v
 
