@@ -42,7 +42,7 @@ const (
 // species.txt: a change gives everybody another.
 var (
 	rarities = []rarity{{"common", 55, 1, 8}, {"uncommon", 27, 2, 23}, {"rare", 12, 3, 38}, {"epic", 5, 4, 53}, {"legendary", 1, 5, 68}}
-	eyes     = []string{"o", "•", "°", "ò", "¬", "ʘ"}
+	eyes     = []string{"o", "•", "°", "ò", "¬", "O"}
 	hats     = []hat{
 		{"no hat", ""}, {"a top hat", "_[_]_"}, {"a crown", "\\vVv/"}, {"a paper boat", "\\_A_/"},
 		{"a bobble hat", ".-*-."}, {"a propeller", "--+--"}, {"a bow", " >o< "}, {"a traffic cone", "_/=\\_"},

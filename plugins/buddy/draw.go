@@ -39,7 +39,7 @@ func (c companion) beside(m mood, text ...string) string {
 		picture = append(picture, c.withEyes(row, m))
 	}
 	if c.shiny {
-		picture[0] = fmt.Sprintf("✦%-9s✧", picture[0][1:])
+		picture[0] = fmt.Sprintf("*%-9s+", picture[0][1:])
 	}
 	for i, row := range picture {
 		if i < len(text) {
@@ -59,7 +59,7 @@ func (c companion) card() string {
 	if c.shiny {
 		kind += ", shiny"
 	}
-	stars := strings.Repeat("★", c.rarity.stars) + strings.Repeat("☆", len(rarities)-c.rarity.stars)
+	stars := strings.Repeat("◆", c.rarity.stars) + strings.Repeat("◇", len(rarities)-c.rarity.stars)
 	card := c.beside(calm, "", c.name+" the "+c.species.name, stars+" "+kind, "wears "+c.hat.name) + "\n\n" + c.species.habit + "\n"
 	const width = 20
 	for i, value := range c.stats {

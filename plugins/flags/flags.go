@@ -31,6 +31,7 @@ func New() *sdk.Plugin {
 			Run:     p.list,
 		}}},
 		Configure: p.configure,
+		Diagnose:  p.diagnose,
 	}
 }
 

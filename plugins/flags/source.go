@@ -24,6 +24,7 @@ import (
 	"github.com/verboo-kernel/verboo/internal/sharedfile"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 	"github.com/verboo-kernel/verboo/internal/usertext"
+	"github.com/verboo-kernel/verboo/plugins/internal/featureflag"
 	"github.com/verboo-kernel/verboo/plugins/internal/userid"
 )
 
@@ -162,6 +163,12 @@ func (s *source) adopt(ctx context.Context, payload []byte) error {
 	}
 	if err := client.UpdateFromApiResponse(&answer); err != nil {
 		return err
+	}
+	for _, flag := range featureflag.All() {
+		// To GrowthBook, the text "false" is on.
+		if text, ok := client.EvalFeature(ctx, flag.Name).Value.(string); ok {
+			return fmt.Errorf("%s must be true or false, not the text %q", flag.Name, text)
+		}
 	}
 	s.client, s.payload, s.names = client, payload, slices.Sorted(maps.Keys(client.Features()))
 	return nil

@@ -13,14 +13,18 @@ import (
 
 const window = 4096
 
-// startServer returns the address of a server that runs until the test ends.
-func startServer(t *testing.T) string {
+func freePort(t *testing.T) int {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	port := free.Addr().(*net.TCPAddr).Port
-	free.Close()
+	defer free.Close()
+	return free.Addr().(*net.TCPAddr).Port
+}
+
+// startServer returns the address of a server that runs until the test ends.
+func startServer(t *testing.T) string {
+	port := freePort(t)
 	server := exec.CommandContext(t.Context(), "llama-server", "--model", os.Getenv("VERBOO_TEST_GGUF"), "--host", "127.0.0.1", "--port", fmt.Sprint(port),
 		"--ctx-size", fmt.Sprint(window), "--parallel", "1", "--threads", "1", "--temp", "0", "--jinja", "--chat-template-file", "tools.jinja", "--no-webui")
 	server.Env = []string{}
