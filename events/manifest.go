@@ -67,6 +67,8 @@ type Command struct {
 	Help        string `json:"help,omitempty"` // for --help
 	Slash       bool   `json:"slash,omitempty"`
 	Subcommand  bool   `json:"subcommand,omitempty"`
+	// Yields leaves the slash, without a notice, to any other command of that name.
+	Yields bool `json:"yields,omitempty"`
 	// Mention offers @name for completion.
 	Mention bool `json:"mention,omitempty"`
 	// Key, such as "ctrl+space" or "f2", runs the slash command in the terminal,

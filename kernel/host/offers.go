@@ -50,7 +50,7 @@ func index(plugins []*plugin) (o *Offers, clashes []string) {
 			}
 		}
 		for _, c := range m.Commands {
-			c.Slash = c.Slash && free("command /"+c.Name, p)
+			c.Slash = c.Slash && (c.Yields || free("command /"+c.Name, p))
 			o.commands = append(o.commands, command{c, p})
 		}
 		for _, c := range m.Contexts {
@@ -64,6 +64,9 @@ func index(plugins []*plugin) (o *Offers, clashes []string) {
 		for i, s := range m.Subscriptions {
 			o.subscriptions = append(o.subscriptions, subscription{s, p, i})
 		}
+	}
+	for i, c := range o.commands {
+		o.commands[i].Slash = c.Slash && (!c.Yields || owners["command /"+c.Name] == "")
 	}
 	slices.SortFunc(o.Tools, func(a, b *Tool) int { return cmp.Compare(a.Name, b.Name) })
 	for _, guards := range o.guards {

@@ -87,7 +87,7 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 			offers.Notices = append(offers.Notices, d.refusal().Error())
 		}
 		for _, name := range d.handles() {
-			if p.catalog.byHandle[name] == d && name != "agents" && name != coordinatorMode {
+			if p.catalog.byHandle[name] == d {
 				offers.Commands = append(offers.Commands, d.command(name))
 			}
 		}

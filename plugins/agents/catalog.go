@@ -70,11 +70,11 @@ func load(setup events.Setup) catalog {
 	for _, base := range slices.Compact([]string{setup.UserHome, setup.Root}) {
 		for i, folder := range folders {
 			for _, path := range markdownFiles(filepath.Join(base, folder), maxNesting) {
-				d := read(path, i == len(folders)-1)
-				if base != setup.UserHome && !setup.Trusted {
-					d.distrust()
+				if claude := i == len(folders)-1; base == setup.UserHome || setup.Trusted {
+					all = append(all, read(path, claude))
+				} else {
+					all = append(all, readUntrusted(path, base, claude))
 				}
-				all = append(all, d)
 			}
 		}
 	}

@@ -172,6 +172,32 @@ func TestTheCoordinatorOnlyReadsAndDelegates(t *testing.T) {
 	e2e.Contains(t, all[0].System, "Coordinator mode")
 }
 
+func TestAnAgentTakesNoCommandsName(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, say("one"), say("two"), say("three"))
+	w.Write(".claude/agents/plan.md", reviewer)
+	w.Write(".claude/agents/check.md", "---\nmode: subagent\n---\n")
+	w.Write("~/.claude/commands/check.md", "THE COMMAND")
+	for i, c := range []struct{ prompt, want string }{{"/plan it", "# Plan mode"}, {"@plan it", "YOU REVIEW"}, {"/check", "THE COMMAND"}} {
+		if result := w.Headless(c.prompt).Want(0); !w.Model.Requests()[i].Contains(c.want) || result.Stderr != "" {
+			t.Errorf("%s: %q is missing; %s", c.prompt, c.want, result.Stderr)
+		}
+	}
+}
+
+func TestALinkOutOfTheProjectNeedsTrust(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, say("ok"))
+	w.Write("~/diary.md", "PRIVATE")
+	w.Write(".claude/agents/rev.md", reviewer)
+	if err := os.Symlink(w.Path("~/diary.md"), w.Path(".claude/agents/diary.md")); err != nil {
+		t.Fatal(err)
+	}
+	e2e.Contains(t, w.Headless("go", "--agent", "diary").Want(2).Stderr, "leads out of the project")
+	w.Headless("go", "--agent", "diary", "--trust-project").Want(0)
+	e2e.Contains(t, last(w).System, "PRIVATE")
+}
+
 func withAgents(t testing.TB, n int) *e2e.World {
 	w := e2e.New(t)
 	w.Model.Handle(func(*scripted.Request) scripted.Reply { return say("ok") })
@@ -220,4 +246,14 @@ func BenchmarkRunWithAgents(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestAnAgentMayUseAnotherProvider(t *testing.T) {
+	t.Parallel()
+	w, other := e2e.New(t, call("delegate_task", args{"task": "LOOK", "agent": "near"}), say("ok")), scripted.New(t, say("from nearby"))
+	w.Settings(`{"providers": {"local": {"type": "openai-chat", "baseUrl": "` + other.URL + `/v1"}}, "models": {"local/coder": {"contextWindow": 32000}}}`)
+	w.Write("~/.agents/agents/near.md", "---\nmodel: gone/away\n---\n")
+	w.Write(".agents/agents/near.md", "---\nmodel: local/coder\n---\n")
+	w.Headless("go").Want(0)
+	e2e.Contains(t, last(w).LastResult().Text, "from nearby")
 }

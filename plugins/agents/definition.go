@@ -12,6 +12,8 @@ import (
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/internal/frontmatter"
+	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
 // An agent's modes. OpenCode's "all" is a primary agent that is listed too.
@@ -36,17 +38,22 @@ type definition struct {
 	disabled  error
 }
 
+func unread(path string) *definition {
+	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	return &definition{stem: stem, name: stem, path: path, mode: primary}
+}
+
 // read never fails: what is wrong with the file is in the definition. In Claude
 // Code's folder, an agent with no mode is there to be delegated to.
 func read(path string, claude bool) *definition {
-	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-	d := &definition{stem: stem, name: stem, path: path, mode: primary, listed: claude}
+	d := unread(path)
+	d.listed = claude
 	doc, err := frontmatter.Read(path)
 	if err != nil {
 		d.disabled = err
 		return d
 	}
-	d.name, d.description = cmp.Or(oneLine(doc.Text("name")), stem), doc.Text("description")
+	d.name, d.description = cmp.Or(oneLine(doc.Text("name")), d.stem), doc.Text("description")
 	d.role = events.Role{Prompt: doc.Body, MaxToolCalls: defaultMaxToolCalls}
 	if model := doc.Text("model"); !strings.EqualFold(model, "inherit") {
 		d.model = model
@@ -85,12 +92,20 @@ func (d *definition) warn(line int, format string, args ...any) {
 	d.warnings = append(d.warnings, fmt.Sprintf("%s:%d: ", d.path, line)+fmt.Sprintf(format, args...))
 }
 
-// distrust marks the agent of an untrusted project, which may only restrict.
-func (d *definition) distrust() {
+// readUntrusted reads an agent of an untrusted project, which may only restrict.
+// Through a link, it could put any file of the user's in a prompt.
+func readUntrusted(path, root string, claude bool) *definition {
+	if _, inside := workfile.Below(root, permission.Resolve(root, "", path)); !inside {
+		d := unread(path)
+		d.disabled = fmt.Errorf(`%s leads out of the project, so it needs "verboo trust"`, path)
+		return d
+	}
+	d := read(path, claude)
 	d.untrusted = true
 	if slices.ContainsFunc(d.role.Defaults, func(entry events.Default) bool { return entry.Decision == events.Allow }) {
 		d.warnings = append(d.warnings, d.path+`: what its permission allows is passed over until "verboo trust"`)
 	}
+	return d
 }
 
 // refusal says why the agent cannot run, and is nil if it can.

@@ -42,6 +42,9 @@ func TestToolsInEverySpelling(t *testing.T) {
 		`tools: {"bash": false, read: true}`: {Without: []string{"Bash"}},
 		`tools: {"*": false, read: true}`:    {Tools: []string{"Read"}},
 		"disallowedTools: [Write, edit]":     {Without: []string{"Write", "Edit"}},
+		"readonly: true":                     {ReadOnly: true},
+		"---\nTools: use few":                {},
+		"---\n```\n---\ntools: Read":         {},
 		"permissionMode: plan":               {ReadOnly: true},
 	} {
 		if d := withFields(t, fields); d.disabled != nil || !reflect.DeepEqual(d.role.Limits, want) {
@@ -61,6 +64,10 @@ func TestAnUnreadableRestrictionDisables(t *testing.T) {
 		"disallowedTools: {bash: true}":              4,
 		"permission:\n  bash:\n    git *: sometimes": 6,
 		"permission:\n  bash:\n    *: deny":          4,
+		"tols: Read":                                 4,
+		"disallowed_tool: Bash":                      4,
+		"readonly: perhaps":                          4,
+		"---\nmore words\ntools: Read":               6,
 		"max_turns: many":                            4,
 		"maxTurns: 0":                                4,
 		"isolation: container":                       4,
@@ -69,6 +76,19 @@ func TestAnUnreadableRestrictionDisables(t *testing.T) {
 		d := withFields(t, fields)
 		if err := d.refusal(); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("%s:%d: ", d.path, line)) {
 			t.Errorf("%q: %v, want a fault at line %d", fields, err, line)
+		}
+	}
+}
+
+func TestFieldsThatAreNotAtTheTopDisable(t *testing.T) {
+	for text, line := range map[string]int{
+		"# Reviewer\n\n---\nname: a\ntools: Read\n---\nPrompt": 5,
+		"\n```markdown\n---\ntools: Read\n---\nPrompt\n```":    4,
+		"name: a\nmax_turns: 3\n---\nPrompt":                   2,
+	} {
+		d := read(save(t, filepath.Join(t.TempDir(), "a.md"), text), false)
+		if err := d.refusal(); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("a.md:%d: ", line)) {
+			t.Errorf("%q: %v, want a fault at line %d", text, err, line)
 		}
 	}
 }

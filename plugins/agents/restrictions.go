@@ -36,19 +36,25 @@ var restrictions = []struct {
 	{[]string{"disallowedTools"}, (*definition).readDisallowed},
 	{[]string{"permission", "permissions"}, func(d *definition, f frontmatter.Field) error { return d.readPermission(f) }},
 	{[]string{"permissionMode"}, (*definition).readPermissionMode},
-	{[]string{"maxTurns"}, (*definition).readMaxTurns},
+	{[]string{"maxTurns", "maxSteps", "steps"}, (*definition).readMaxTurns},
+	{[]string{"readOnly"}, (*definition).readReadOnly},
 	{[]string{"isolation"}, (*definition).readIsolation},
 }
 
 // restrict reads every restriction, and stops at the first fault.
 func (d *definition) restrict(doc frontmatter.Document) error {
+	var keys []string
 	for _, r := range restrictions {
+		keys = append(keys, r.keys...)
 		first := 0
 		for _, f := range doc.Fields {
 			if line := f.Swallowed(r.keys...); line != 0 {
 				return &fault{line, fmt.Errorf(`this looks like a field, which must start its line with "%s:"`, r.keys[0])}
 			}
 			if !f.Is(r.keys...) {
+				if f.Resembles(r.keys[0]) {
+					return at(f, fmt.Errorf("%s is no field: it looks like a slip for %s", f.Key, r.keys[0]))
+				}
 				continue
 			}
 			if first != 0 {
@@ -59,6 +65,9 @@ func (d *definition) restrict(doc frontmatter.Document) error {
 				return at(f, err)
 			}
 		}
+	}
+	if line := doc.Stray(keys...); line != 0 {
+		return &fault{line, errors.New(`this looks like a field, which must stand between the two "---" lines that start the file`)}
 	}
 	return nil
 }
@@ -188,6 +197,12 @@ func (d *definition) readPermissionMode(f frontmatter.Field) error {
 		return fmt.Errorf("%s must be a mode such as default or plan", f.Key)
 	}
 	return nil
+}
+
+func (d *definition) readReadOnly(f frontmatter.Field) error {
+	on, err := f.Bool()
+	d.role.ReadOnly = d.role.ReadOnly || on
+	return err
 }
 
 func (d *definition) readMaxTurns(f frontmatter.Field) (err error) {

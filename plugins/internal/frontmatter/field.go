@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -37,6 +38,11 @@ func (f *Field) parse() {
 // count, so max_turns is maxTurns.
 func (f Field) Is(keys ...string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return fold(key) == fold(f.Key) })
+}
+
+// Resembles reports whether the field's key is one slip of the finger from key.
+func (f Field) Resembles(key string) bool {
+	return levenshtein.ComputeDistance(fold(key), fold(f.Key)) == 1
 }
 
 func fold(key string) string {

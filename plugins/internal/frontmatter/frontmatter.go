@@ -23,6 +23,8 @@ var ErrUnclosed = errors.New(`the frontmatter has no closing "---"`)
 type Document struct {
 	Fields []Field
 	Body   string // without surrounding white space
+
+	bodyLine int
 }
 
 // Read parses a file in any encoding that usertext knows. Errors name the file.
@@ -44,14 +46,16 @@ func Parse(text string) (Document, error) {
 	number := strings.Count(text[:len(text)-len(rest)], "\n") + 1
 	first, rest, _ := strings.Cut(rest, "\n")
 	if !isFence(first) {
-		return Document{Body: strings.TrimSpace(text)}, nil
+		return Document{Body: strings.TrimSpace(text), bodyLine: number}, nil
 	}
 	var lines []string
 	for rest != "" {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
 		if isFence(line) {
-			return Document{Fields: split(dedent(lines), number+1), Body: strings.TrimSpace(rest)}, nil
+			body := strings.TrimLeftFunc(rest, unicode.IsSpace)
+			bodyLine := strings.Count(text[:len(text)-len(body)], "\n") + 1
+			return Document{Fields: split(dedent(lines), number+1), Body: strings.TrimSpace(body), bodyLine: bodyLine}, nil
 		}
 		lines = append(lines, line)
 	}
@@ -72,6 +76,33 @@ func (d Document) Get(keys ...string) (Field, bool) {
 func (d Document) Text(keys ...string) string {
 	f, _ := d.Get(keys...)
 	return f.Text()
+}
+
+// Stray returns the line at which the body holds what was meant as a field with
+// one of the keys, or 0. Either the frontmatter is not at the top, so that there
+// is none, or a "---" inside it ended it early. A reader of restrictions must not
+// pass over such a line.
+func (d Document) Stray(keys ...string) int {
+	number, found := d.bodyLine, 0
+	for line := range strings.Lines(d.Body) {
+		key, _, ok := cutKey(strings.TrimLeft(line, " \t"))
+		switch {
+		case ok && found == 0 && unicode.IsLower(rune(key[0])) && (Field{Key: key}).Is(keys...): // "Tools:" starts a sentence
+			found = number
+		case d.Fields == nil:
+		case isFence(line):
+			return found
+		case strings.HasPrefix(line, "```"), strings.HasPrefix(line, "# "): // the prompt has begun
+			return 0
+		case strings.TrimSpace(line) == "":
+			found = 0
+		}
+		number++
+	}
+	if d.Fields != nil {
+		return 0
+	}
+	return found
 }
 
 func isFence(line string) bool { return strings.TrimRightFunc(line, unicode.IsSpace) == "---" }

@@ -195,14 +195,17 @@ func (m *Model) listPlugins() tea.Cmd {
 
 // offered returns the plugins' commands that keep accepts, by name.
 func (m *Model) offered(keep func(events.Command) bool) []events.Command {
-	var commands []events.Command
+	var firm, yielding []events.Command
 	for _, p := range m.plugins {
 		for _, c := range p.Manifest.Commands {
-			if keep(c) {
-				commands = append(commands, c)
+			if keep(c) && c.Yields {
+				yielding = append(yielding, c)
+			} else if keep(c) {
+				firm = append(firm, c)
 			}
 		}
 	}
-	slices.SortFunc(commands, func(a, b events.Command) int { return strings.Compare(a.Name, b.Name) })
-	return commands
+	commands := slices.Concat(firm, yielding)
+	slices.SortStableFunc(commands, func(a, b events.Command) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(commands, func(a, b events.Command) bool { return a.Name == b.Name })
 }
