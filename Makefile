@@ -8,6 +8,7 @@ $(foreach word,$(filter-out $(features),$(without)),$(error WITHOUT takes any of
 tags := $(if $(without),-tags "$(subst $() ,$(comma),$(addprefix no_,$(without)))")
 
 .PHONY: bench demo build install dist test test-race test-real lint lint-examples test-install
+.PHONY: hardening-strict verify-privacy security-pr-scan chaos
 
 build:
 	go build $(tags) -o bin/ ./cmd/verboo ./cmd/verboo-tui
@@ -53,3 +54,22 @@ lint-examples:
 	ruff check --no-cache .
 	mypy --strict --cache-dir=/dev/null examples/plugins/python
 	npm run --prefix examples/plugins/javascript lint
+
+# docs/diagnostics.md explains the targets below.
+hardening-strict:
+	go vet ./...
+	$(MAKE) lint build
+	.ci/smoke "$(CURDIR)/bin/verboo"
+
+verify-privacy:
+	VERBOO_TEST_ALL=1 go test -count=1 -v ./tests/privacy
+
+BASE ?= origin/main
+security-pr-scan:
+	@.ci/security-scan "$(BASE)"
+
+SEED ?= 1
+SESSIONS ?= 20
+TASKS ?= 10
+chaos:
+	VERBOO_TEST_ALL=1 go test -count=1 -timeout 2h -v -run TestChaos ./tests/chaos -seed $(SEED) -sessions $(SESSIONS) -tasks $(TASKS)
