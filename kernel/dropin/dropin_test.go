@@ -142,6 +142,7 @@ func TestProjectsNeedTrust(t *testing.T) {
 	if starts(w, "local") > before {
 		t.Error("a changed plugin was run without new trust")
 	}
+	w.Run("plugin", "reload", "--trust-project")
 	request, _ = ask(t, w, "--trust-project")
 	offered(t, request, map[string]bool{"Changed": true})
 }

@@ -3,7 +3,6 @@ package dropin_test
 import (
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/verboo-kernel/verboo/events"
@@ -20,6 +19,7 @@ func unruly(t *testing.T) *e2e.World {
 }
 
 func TestSessionOutlivesAPluginsFault(t *testing.T) {
+	t.Parallel()
 	for how, want := range map[string][2]string{
 		"exit":   {"exit status 9", "done"},
 		"freeze": {"it hung", "done"},
@@ -114,27 +114,8 @@ func TestListShowsARunningSessionsPlugins(t *testing.T) {
 }
 
 func TestPluginsEndWithVerboo(t *testing.T) {
-	for _, signal := range []syscall.Signal{0, syscall.SIGHUP, syscall.SIGKILL} {
-		t.Run(signal.String(), func(t *testing.T) {
-			w := unruly(t)
-			release := make(chan struct{})
-			w.Model.Add(do("fork"), scripted.Reply{Text: "done", Hold: release})
-			verboo := w.Start("run", "-p", "go")
-			pids := e2e.PIDs(w.Model.WaitRequests(2)[1].LastResult().Text)
-			if len(pids) != 2 {
-				t.Fatalf("the plugin and its child are %v", pids)
-			}
-			if signal == 0 {
-				close(release)
-			} else {
-				verboo.Signal(signal)
-			}
-			verboo.Wait()
-			for _, pid := range pids {
-				e2e.WaitGone(t, pid)
-			}
-		})
-	}
+	t.Parallel()
+	e2e.LeavesNoProcess(t, unruly, do("fork"), 2) // the plugin and its child
 }
 
 func TestPluginIsConfinedToItsOwnSubjects(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
@@ -173,27 +174,32 @@ func TestBadServersAreNamed(t *testing.T) {
 }
 
 func TestServersEndWithVerboo(t *testing.T) {
-	for _, signal := range []syscall.Signal{0, syscall.SIGHUP, syscall.SIGKILL} {
-		t.Run(signal.String(), func(t *testing.T) {
-			w := world(t, mockEntry("plain"))
-			release := make(chan struct{})
-			w.Model.Add(call("fork", ""), scripted.Reply{Text: "done", Hold: release})
-			verboo := w.Start("run", "-p", "--allowedTools", "mcp__mock__*", "go")
-			pids := e2e.PIDs(w.Model.WaitRequests(2)[1].LastResult().Text)
-			if len(pids) != 3 {
-				t.Fatalf("the plugin, the server and its child are %v", pids)
-			}
-			if signal == 0 {
-				close(release)
-			} else {
-				verboo.Signal(signal)
-			}
-			verboo.Wait()
-			for _, pid := range pids {
-				e2e.WaitGone(t, pid)
-			}
-		})
+	t.Parallel()
+	plain := func(t *testing.T) *e2e.World { return world(t, mockEntry("plain")) }
+	e2e.LeavesNoProcess(t, plain, call("fork", ""), 3) // the plugin, the server and its child
+}
+
+func TestWorkersShareAServer(t *testing.T) {
+	w := world(t, mockEntry("plain"))
+	w.Model.Thread("the worker's errand", call("pid", "worker"), scripted.Say("done"))
+	run(t, w, []scripted.Reply{call("pid", "main"), scripted.Call("Agent", scripted.Args{"description": "errand", "prompt": "the worker's errand"})})
+	var pids []string
+	for _, e := range w.Events(events.PostToolUse) {
+		if e.ToolName == "mcp__mock__pid" {
+			pids = append(pids, e.ToolResponse)
+		}
 	}
+	if len(pids) != 2 || pids[0] != pids[1] || e2e.PIDs(pids[0]) == nil {
+		t.Errorf("the calls were served by %q", pids)
+	}
+}
+
+func TestSSE(t *testing.T) {
+	mock := newMock(t.TempDir())
+	server := httptest.NewServer(mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return mock }, nil))
+	t.Cleanup(server.Close)
+	w := world(t, `{"type": "sse", "url": "`+server.URL+`"}`)
+	run(t, w, []scripted.Reply{call("echo", "hi")}, "echo hi")
 }
 
 func TestAddTrustAndRemove(t *testing.T) {
