@@ -127,7 +127,7 @@ func ReadPage(path string, r events.JournalRequest) (page events.Page, err error
 	}
 	size := 0
 	page.Cursor, err = journal.Read(path, r.Cursor, func(e *events.Event) bool {
-		if (len(r.Names) == 0 || slices.Contains(r.Names, e.Name)) && (&host.Matcher{Event: e}).Match(r.Filter) {
+		if (&host.Matcher{Event: e}).Match(r.Filter) {
 			page.Events = append(page.Events, *e)
 			size += 1000 + len(e.Prompt) + len(e.TaskDescription) + len(e.LastAssistantMessage) + len(e.ToolInput) + len(e.ToolResponse) +
 				len(e.Diff) + len(e.Data) + sizeOf(&events.Message{Blocks: []events.Block{{Images: e.Images}}})
@@ -137,6 +137,6 @@ func ReadPage(path string, r events.JournalRequest) (page events.Page, err error
 		}
 		page.More = size > pageBytes
 		return !page.More
-	})
+	}, r.Names...)
 	return page, err
 }
