@@ -40,7 +40,9 @@ const (
 type OpenRequest struct {
 	SessionID string `json:"session_id,omitempty"` // made up if empty
 	// Resume opens the session with that id, or else the latest in the folder.
-	Resume         bool           `json:"resume,omitempty"`
+	Resume bool `json:"resume,omitempty"`
+	// Join opens only a session that is open already. Whoever joins leaves it running.
+	Join           bool           `json:"join,omitempty"`
 	Cwd            string         `json:"cwd,omitempty"`
 	Model          string         `json:"model,omitempty"`
 	PermissionMode PermissionMode `json:"permission_mode,omitempty"`

@@ -41,6 +41,9 @@ func (k *Kernel) openSession(ctx context.Context, r events.OpenRequest) (_ event
 		s.Attach()
 		return s.Main().State(), nil
 	}
+	if r.Join {
+		return events.Agent{}, events.Errorf(events.CodeNotFound, "only a running session can be joined")
+	}
 	s, err := agent.Open(&k.Runtime, r)
 	if err != nil {
 		return events.Agent{}, err

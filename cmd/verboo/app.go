@@ -85,6 +85,10 @@ func (a *app) command() *cobra.Command {
 	root.AddCommand(
 		a.runCommand(),
 		a.eventsCommand(),
+		a.serveCommand(),
+		a.taskCommand(),
+		a.attachCommand(),
+		a.nodesCommand(),
 		a.sessionsCommand(),
 		a.trustCommand(),
 		a.doctorCommand(),

@@ -15,6 +15,7 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/memory"
 	"github.com/verboo-kernel/verboo/plugins/plan"
 	"github.com/verboo-kernel/verboo/plugins/prompt"
+	"github.com/verboo-kernel/verboo/plugins/remote"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/plugins/search"
 	"github.com/verboo-kernel/verboo/plugins/shell"
@@ -38,6 +39,7 @@ var builtins = []builtin{
 	process(shell.New),
 	linked(agents.New),
 	linked(worktree.New),
+	linked(remote.New),
 	linked(plan.New),
 	linked(vibe.New),
 	process(lsp.New),

@@ -16,9 +16,9 @@ import (
 	"strings"
 )
 
-// git runs in dir alone: a hook that starts verboo exports variables which would
+// Git runs git in dir alone: a hook that starts verboo exports variables which would
 // point git at the user's own index.
-func git(ctx context.Context, dir string, args ...string) (string, error) {
+func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.hooksPath=/dev/null"}, args...)...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stderr = dir, &stderr
@@ -36,12 +36,12 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 
 // git runs in the tree, and never in a repository that happens to lie above it.
 func (t *Tree) git(ctx context.Context, args ...string) (string, error) {
-	return git(ctx, t.Path, append([]string{"--git-dir=.git", "--work-tree=."}, args...)...)
+	return Git(ctx, t.Path, append([]string{"--git-dir=.git", "--work-tree=."}, args...)...)
 }
 
 // tip returns the commit of the tree's branch, or "" if there is no such branch.
 func (t *Tree) tip(ctx context.Context) string {
-	out, _ := git(ctx, t.GitDir, "--git-dir=.", "rev-parse", "--verify", "--quiet", "refs/heads/"+t.Branch)
+	out, _ := Git(ctx, t.GitDir, "--git-dir=.", "rev-parse", "--verify", "--quiet", "refs/heads/"+t.Branch)
 	return strings.TrimSpace(out)
 }
 
@@ -117,7 +117,7 @@ func (t *Tree) Untracked(ctx context.Context, patterns []string) ([]string, erro
 		}
 		args = append(args, "--exclude="+pattern)
 	}
-	out, err := git(ctx, t.Origin, args...)
+	out, err := Git(ctx, t.Origin, args...)
 	return records(out), err
 }
 

@@ -88,12 +88,12 @@ func (t *task) attempt(ctx context.Context, prompt *events.Message) events.Endin
 		t.clock = startClock(limit, func() { cancel(events.Errorf(events.CodeTimeout, "timeout: the task took longer than %v", limit)) })
 		defer t.clock.pause()
 	}
-	err := t.open(ctx, prompt)
+	end, err := t.open(ctx, prompt)
+	if err == nil && end == nil {
+		end, err = t.loop(ctx)
+	}
 	if err == nil {
-		var end *events.Ending
-		if end, err = t.loop(ctx); err == nil {
-			return *end
-		}
+		return *end
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -115,8 +115,9 @@ func refusal(v events.Verdict) *events.Error {
 	return &events.Error{Code: cmp.Or(v.Code, events.CodeDenied), Message: v.Reason}
 }
 
-// open lets guards shape the task, and puts its prompt in the history.
-func (t *task) open(ctx context.Context, prompt *events.Message) error {
+// open lets guards shape the task, and puts its prompt in the history. It returns
+// the ending of a guard that has done the work itself.
+func (t *task) open(ctx context.Context, prompt *events.Message) (*events.Ending, error) {
 	s := t.s
 	s.mu.Lock()
 	started := &events.Event{
@@ -136,12 +137,12 @@ func (t *task) open(ctx context.Context, prompt *events.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t.record(started); verdict.Decision == events.Deny {
-		return refusal(verdict)
+		return nil, refusal(verdict)
 	}
 	if err == nil {
 		t.takeInbox(withText(prompt, verdict.Context))
 	}
-	return err
+	return verdict.End, err
 }
 
 // complete ends the task's workers, asks the guards and records the end.

@@ -16,7 +16,7 @@ const (
 )
 
 // isolations are the values of the isolation option. Another plugin serves each.
-var isolations = []string{"worktree"}
+var isolations = []string{"worktree", "remote"}
 
 // A request is a call of Agent. One of delegate_task is turned into it.
 type request struct {

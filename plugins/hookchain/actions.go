@@ -66,9 +66,13 @@ func (r *round) spawn(ctx context.Context, rule *chain.Rule, a *chain.Action) (c
 		return chain.Verdict{}, err
 	}
 	subject := line(chain.Fill(cmp.Or(a.Description, "Recover: ${TASK_SUBJECT}"), rule, e))
+	options := r.family.nextOptions()
+	if a.Isolation != "" {
+		options["isolation"] = a.Isolation
+	}
 	agent, err := r.host.Spawn(ctx, events.SpawnRequest{
 		Ref: e.Ref, Key: r.key("fallback"), ID: r.family.nextID(), Type: a.AgentType, StandIn: true,
-		Task: events.Task{Prompt: prompt, Subject: subject, Model: a.Model, Options: r.family.nextOptions()},
+		Task: events.Task{Prompt: prompt, Subject: subject, Model: a.Model, Options: options},
 	})
 	switch code := events.CodeOf(err); {
 	case err == nil:

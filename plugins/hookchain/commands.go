@@ -23,7 +23,8 @@ const help = `  verboo rules check [FILE]        Report every error and warning 
   verboo rules test --session ID   or about a past session. --rules FILE tries a draft.
   verboo rules log                 Show the latest decisions. --since 12h shows all
                                    of that time, and --json one event a line.
-  verboo rules schema              Print the JSON Schema, for editors.`
+  verboo rules schema              Print the JSON Schema, for editors.
+  /rules retry                     In a session: put its last failure to the rules again.`
 
 const (
 	logPage     = 60
@@ -35,7 +36,7 @@ func (g *engine) commands() []sdk.Command {
 	return []sdk.Command{{
 		Command: events.Command{
 			Name: "rules", Description: "Check and try hook-chain rules, and see what they did",
-			Hint: "check | test | log | schema", Help: help, Slash: true, Subcommand: true,
+			Hint: "check | test | log | schema | retry", Help: help, Slash: true, Subcommand: true,
 		},
 		Run: g.command,
 	}}
@@ -59,6 +60,8 @@ func (g *engine) command(ctx context.Context, host *sdk.Host, call events.Comman
 		return trySession(ctx, host, path(*draft), *session)
 	case verb == "log" && operands == 0:
 		return g.log(*since, *session, *asJSON)
+	case verb == "retry" && operands == 0:
+		return g.retry(ctx, host, call.Ref)
 	case verb == "schema" && operands == 0:
 		return events.CommandResult{Output: chain.Schema}, nil
 	}

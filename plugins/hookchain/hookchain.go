@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/userjson"
+	"github.com/verboo-kernel/verboo/plugins/internal/remotework"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
@@ -20,7 +20,6 @@ import (
 const (
 	switchFlag     = "hook-chains"
 	switchVariable = "CLAUDE_CODE_ENABLE_HOOK_CHAINS"
-	remoteKey      = "remote"
 
 	decisionsMetric = "verboo_rule_decisions_total"
 	actionsMetric   = "verboo_rule_actions_total"
@@ -43,7 +42,7 @@ func New() *sdk.Plugin {
 		Name:        "hookchain",
 		Description: "Recovers from failures by the project's rules",
 		Flags:       []events.Flag{{Name: switchFlag, Usage: "run the rules in " + defaultFile, Switch: true}},
-		Settings:    []events.SettingKey{{Key: remoteKey}},
+		Settings:    []events.SettingKey{{Key: remotework.Key}},
 		Offers:      sdk.Offers{Commands: g.commands()},
 		Configure:   g.configure,
 		Diagnose:    g.diagnose,
@@ -58,7 +57,7 @@ func (g *engine) configure(setup events.Setup, offers *sdk.Offers) (err error) {
 	if !g.on || setup.Subcommand != "" {
 		return nil
 	}
-	if g.remoteAllowed, err = remoteAllowed(setup); err != nil {
+	if g.remoteAllowed, err = remotework.Allowed(setup); err != nil {
 		return err
 	}
 	// Only the plugin's own process has a bus. It may be a restart, which a
@@ -74,19 +73,6 @@ func (g *engine) configure(setup events.Setup, offers *sdk.Offers) (err error) {
 
 func isOn(value string) bool {
 	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
-}
-
-// remoteAllowed lets any settings file forbid remote work, and none allow it again.
-func remoteAllowed(setup events.Setup) (bool, error) {
-	for _, s := range setup.Settings[remoteKey] {
-		remote := struct {
-			Enabled bool `json:"enabled"`
-		}{true}
-		if err := userjson.DecodeForeign(s, &remote); err != nil || !remote.Enabled {
-			return false, err
-		}
-	}
-	return true, nil
 }
 
 // offers subscribes to what the rules want, to the ends of fallbacks, and to

@@ -50,6 +50,9 @@ func (r *round) settle(ctx context.Context) error {
 		settled.Text = "Recovered " + tally
 	case fallbacks == 0 && why.Reason != refused:
 		data.Status, settled.Text = chain.Suppressed, fmt.Sprintf("Recovery suppressed: %s. To go on: %s", why.Detail, data.Resume)
+		if why.Left > 0 {
+			settled.RetryInMs = why.Left.Milliseconds() + 1
+		}
 	default:
 		data.Status, settled.Text = chain.GaveUp, fmt.Sprintf("Gave up %s: %s. To go on: %s", tally, why.Detail, data.Resume)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/plugins/internal/remotework"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -51,7 +52,7 @@ func New() *sdk.Plugin {
 			Contexts: []sdk.Context{{Context: events.Context{Name: "verify", Filter: hasCommand}, Take: announce}},
 			Guards: []sdk.Guard{{
 				Guard: events.Guard{
-					Events: []events.Name{events.TaskCompleted}, Filter: hasCommand + ` && outcome == "success"`,
+					Events: []events.Name{events.TaskCompleted}, Filter: hasCommand + ` && outcome == "success" && !(` + remotework.Filter + `)`, // a node checks its own work
 					Order: last, TimeoutMs: events.NoTimeout,
 				},
 				Judge: check,

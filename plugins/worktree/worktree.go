@@ -20,6 +20,9 @@ import (
 )
 
 const (
+	// preparePoint is consulted by whoever has made a worktree of its own, at Cwd.
+	preparePoint events.Name = "PrepareWorktree"
+
 	setupLimit = 10 * time.Minute
 	// guardLimit leaves room to check out, or to remove, a large repository.
 	guardLimit = 2 * setupLimit
@@ -57,7 +60,12 @@ func New() *sdk.Plugin {
 			return []events.Finding{sdk.FindProgram("git", "worktrees and undo", "apt install git, or the like")}
 		},
 		Offers: sdk.Offers{
-			Guards: []sdk.Guard{{Guard: guard(events.TaskStarted), Judge: p.enter}, {Guard: guard(events.TaskCompleted), Judge: p.leave}},
+			Guards: []sdk.Guard{{Guard: guard(events.TaskStarted), Judge: p.enter}, {Guard: guard(events.TaskCompleted), Judge: p.leave}, {
+				Guard: events.Guard{Events: []events.Name{preparePoint}, TimeoutMs: guardLimit.Milliseconds()},
+				Judge: func(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+					return events.Verdict{}, p.prepare(ctx, &worktree.Tree{Path: e.Cwd, Origin: host.Setup.Root})
+				},
+			}},
 			Commands: []sdk.Command{{
 				Command: events.Command{
 					Name: "worktrees", Description: "List the workers' worktrees, or prune those that hold no work",

@@ -78,7 +78,7 @@ type Action struct {
 	DedupWindow time.Duration
 
 	// Spawn.
-	Description, PromptTemplate, AgentType, Model string
+	Description, PromptTemplate, AgentType, Model, Isolation string
 	// Notify.
 	TeamName, Summary, MessageTemplate string
 	Recipients                         []string

@@ -30,10 +30,16 @@ const (
 type Verdict struct {
 	Reason Reason
 	Detail string
+	// Left is how much longer a cooldown or a de-duplication window lasts.
+	Left time.Duration
 }
 
 func skip(reason Reason, format string, args ...any) Verdict {
-	return Verdict{reason, fmt.Sprintf(format, args...)}
+	return Verdict{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
+
+func skipFor(left time.Duration, reason Reason, detail string) Verdict {
+	return Verdict{reason, detail + " " + roundUp(left).String(), left}
 }
 
 // A Decision is what the guards make of a rule that matched. The rule has fired
@@ -110,7 +116,7 @@ func (g *guards) admitRule(m Match, key string) Verdict {
 		return skip(DepthLimit, "the chain has reached its depth limit of %d", r.MaxDepth)
 	}
 	if left := g.blocked(key, e, r.Cooldown); left > 0 {
-		return skip(Cooldown, "its cooldown lasts another %s", roundUp(left))
+		return skipFor(left, Cooldown, "its cooldown lasts another")
 	}
 	return Verdict{Reason: Fired}
 }
@@ -126,7 +132,7 @@ func (g *guards) admitAction(r *Rule, a *Action) Verdict {
 	if a.DedupWindow > 0 {
 		key := "action " + Digest(r.ID, a.ID, g.failure())
 		if left := g.blocked(key, g.event, a.DedupWindow); left > 0 {
-			return skip(Duplicate, "it has acted on the same failure, and will not for another %s", roundUp(left))
+			return skipFor(left, Duplicate, "it has acted on the same failure, and will not for another")
 		}
 		g.add(&g.Slots, key, g.event, a.DedupWindow)
 	}

@@ -156,6 +156,7 @@ func (r *Rule) parseAction(o *object, index int, dedup time.Duration, taken ids)
 	case Spawn:
 		a.Description, a.PromptTemplate = o.get("description").template(), o.get("promptTemplate").template()
 		a.AgentType, a.Model = o.get("agentType").name(), o.get("model").name()
+		a.Isolation = oneOf(o.get("isolation"), "worktree", "remote")
 		if r.Event == Settled {
 			kind.fail("a rule on %s cannot spawn: the chain is over", Settled)
 		}

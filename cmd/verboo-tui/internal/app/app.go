@@ -162,7 +162,7 @@ func (m *Model) Leave(ctx context.Context) (sessionID string, err error) {
 	if m.link == nil {
 		return "", m.err
 	}
-	if m.agents.main().TaskID != "" {
+	if m.agents.main().TaskID != "" && !m.setup.Open.Join {
 		sessionID = m.link.Main.SessionID
 	}
 	return sessionID, m.link.Close(ctx)

@@ -154,6 +154,10 @@ func (m *Model) event(e *events.Event) tea.Cmd {
 	switch e.Name {
 	case events.Shown:
 		return m.shown(e)
+	case events.SessionEnd:
+		if m.setup.Open.Join {
+			return m.quit()
+		}
 	case events.PluginChanged:
 		m.print(m.transcript.Notice(m.look.Warn, e.Text))
 		return m.listPlugins()

@@ -47,6 +47,7 @@ type Link struct {
 	client *sdk.Client
 	ctx    context.Context
 	detach func()
+	joined bool
 
 	mu      sync.Mutex
 	pending []Update
@@ -57,7 +58,7 @@ type Link struct {
 // Open opens a session and follows it from before its first event.
 func Open(ctx context.Context, client *sdk.Client, request events.OpenRequest) (_ *Link, err error) {
 	ctx, cancel := context.WithCancel(ctx)
-	k := &Link{client: client, ctx: ctx, detach: cancel, arrived: make(chan struct{}, 1)}
+	k := &Link{client: client, ctx: ctx, detach: cancel, joined: request.Join, arrived: make(chan struct{}, 1)}
 	defer func() {
 		if err != nil {
 			cancel()
@@ -207,9 +208,12 @@ func (k *Link) Ref(agent string) events.Ref {
 	return events.Ref{SessionID: k.Main.SessionID, AgentID: agent}
 }
 
-// Close stops the session's work, and closes it.
+// Close stops the session's work, and closes it, unless the session was only joined.
 func (k *Link) Close(ctx context.Context) error {
 	defer k.detach()
+	if k.joined {
+		return nil
+	}
 	stopped := k.client.Stop(ctx, events.StopRequest{Ref: k.Main.Ref, Reason: "the user left the session"})
 	_, closed := sdk.Request(ctx, k.client, events.CloseSession, k.Main.Ref)
 	return errors.Join(stopped, closed)

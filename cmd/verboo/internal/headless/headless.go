@@ -29,9 +29,6 @@ const (
 // Formats are the values of --output-format.
 var Formats = []string{"text", "json", "stream-json"}
 
-// stopLimit bounds the wait for a task that was told to stop.
-const stopLimit = 15 * time.Second
-
 // A Printer follows one run.
 type Printer struct {
 	format         string
@@ -39,14 +36,13 @@ type Printer struct {
 	progress       bool
 	began          time.Time
 
-	mu        sync.Mutex
-	said      map[string]bool
-	submitted events.Submitted
-	ended     *events.Event
-	result    result
-	start     initLine
-	callers   map[string]string // the call during which each worker was spawned
-	lastCall  map[string]string // by agent
+	mu       sync.Mutex
+	said     map[string]bool
+	end      Ending
+	result   result
+	start    initLine
+	callers  map[string]string // the call during which each worker was spawned
+	lastCall map[string]string // by agent
 }
 
 // NewPrinter returns a printer for one of the Formats.
@@ -79,26 +75,11 @@ func (p *Printer) Run(ctx context.Context, c *sdk.Client, open events.OpenReques
 	}
 	p.opened(main, status)
 
-	submitted, err := sdk.Request(ctx, c, events.Submit, events.SubmitRequest{Ref: main.Ref, Text: prompt})
-	if err == nil && submitted.TaskID != "" {
-		main, err = c.Wait(ctx, events.WaitRequest{Ref: main.Ref})
-	}
+	end, err := Work(ctx, c, main.Ref, prompt)
 	p.mu.Lock()
-	if p.submitted = submitted; err == nil && submitted.TaskID != "" {
-		p.ended = main.Result
-	}
+	p.end = end
 	p.mu.Unlock()
-	if ctx.Err() == nil {
-		_, failed := sdk.Request(ctx, c, events.CloseSession, main.Ref)
-		err = cmp.Or(err, failed)
-	}
-	if ctx.Err() != nil {
-		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
-		defer cancel()
-		_ = c.Stop(stopping, events.StopRequest{Ref: main.Ref, Reason: "the run was interrupted"}) // the kernel's end stops the rest
-		return events.Errorf(events.CodeCancelled, "the run was interrupted")
-	}
-	return err
+	return cmp.Or(err, Leave(ctx, c, main.Ref))
 }
 
 // follow subscribes to no more than the output needs.
@@ -170,23 +151,11 @@ func (p *Printer) Finish(ctx context.Context, err error) (status int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if ctx.Err() != nil {
-		err = events.Errorf(events.CodeCancelled, "the run was interrupted")
+		err = errInterrupted
 	}
-	answer := p.submitted.Output
-	switch e := p.ended; {
-	case e != nil && e.Outcome != events.Success:
-		answer, err, status = e.LastAssistantMessage, &events.Error{Code: e.ErrorCode, Message: e.Error}, ExitOfTask(e)
-	case err != nil:
-		status = ExitOf(err)
-	case e != nil:
-		if answer = e.LastAssistantMessage; p.result.unapproved {
-			status = ExitUnapproved
-		}
-	default:
-		status = p.submitted.ExitCode
-	}
-	if p.ended != nil && p.submitted.Output != "" {
-		Print(p.stderr, p.submitted.Output)
+	answer, status, err := p.end.Judge(err, p.result.unapproved)
+	if p.end.Result != nil && p.end.Output != "" {
+		Print(p.stderr, p.end.Output)
 	}
 	if p.format != "text" {
 		p.result.finish(answer, err, status, time.Since(p.began))

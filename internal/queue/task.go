@@ -1,0 +1,164 @@
+package queue
+
+import (
+	"crypto/rand"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/rules/permission"
+)
+
+// A Task is the payload of a submission. It never changes.
+type Task struct {
+	Version int    `json:"version,omitempty"`
+	Prompt  string `json:"prompt"`
+	Verify  string `json:"verify,omitempty"`
+	Agent   string `json:"agent,omitempty"`
+	Model   string `json:"model,omitempty"`
+	// After are tasks, submitted earlier, that must succeed first.
+	After    []string `json:"after,omitempty"`
+	Worktree bool     `json:"worktree,omitempty"`
+
+	// These can only narrow what the node allows.
+	PermissionMode events.PermissionMode `json:"permission_mode,omitempty"`
+	Deny           []string              `json:"deny,omitempty"`
+	MaxTurns       int                   `json:"max_turns,omitempty"`
+	TimeoutMs      int64                 `json:"timeout_ms,omitempty"`
+
+	// Commit is where a task on a hub starts. Bundle is the object that holds
+	// it, if the repository's remote does not.
+	Commit string `json:"commit,omitempty"`
+	Bundle string `json:"bundle,omitempty"`
+}
+
+// NewID returns an id for a task that was given none.
+func NewID() string { return strings.ToLower(rand.Text()[:10]) }
+
+// CheckID refuses an id that cannot be part of a subject, or of a branch's name.
+func CheckID(id string) error {
+	if !events.IsName(id) {
+		return events.Errorf(events.CodeInvalid, "a task's id is up to 64 letters, digits, - and _, not %q", id)
+	}
+	return nil
+}
+
+func (t *Task) check() error {
+	invalid := func(format string, args ...any) error { return events.Errorf(events.CodeInvalid, format, args...) }
+	hash, _ := regexp.MatchString(`^([0-9a-f]{40}|[0-9a-f]{64})?$`, t.Commit)
+	switch {
+	case t.Version > formatVersion:
+		return invalid("the task has version %d, and this verboo reads version %d", t.Version, formatVersion)
+	case strings.TrimSpace(t.Prompt) == "":
+		return invalid("the task has no prompt")
+	case t.Verify != "" && strings.TrimSpace(t.Verify) == "":
+		return invalid("the task's verify command is blank")
+	case t.PermissionMode != "" && !slices.Contains(events.PermissionModes, t.PermissionMode):
+		return invalid("there is no permission mode %q", t.PermissionMode)
+	case t.MaxTurns < 0 || t.TimeoutMs < 0:
+		return invalid("a task's limits cannot be negative")
+	case !hash:
+		return invalid("a task's commit must be a full hash, not %q", t.Commit)
+	}
+	for _, rule := range t.Deny {
+		if err := permission.CheckRule(rule); err != nil {
+			return invalid("%v", err)
+		}
+	}
+	for _, id := range t.After {
+		if err := CheckID(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A Status is where a task is in its life.
+type Status string
+
+// Statuses. A task reaches one of the last three, once, and keeps it.
+const (
+	Queued    Status = "queued"
+	Held      Status = "held" // until the tasks in After have succeeded
+	Running   Status = "running"
+	Postponed Status = "postponed" // until RetryAt
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+)
+
+// Final reports whether the task has its result.
+func (s Status) Final() bool { return s == Succeeded || s == Failed || s == Cancelled }
+
+// A State is what has become of a task. It changes only by compare-and-set.
+type State struct {
+	Version int    `json:"version"`
+	Status  Status `json:"status"`
+	// Node ran the latest attempt, in Session.
+	Node    string `json:"node,omitempty"`
+	Session string `json:"session_id,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+	// Crashes counts the nodes that died while they ran the task.
+	Crashes int       `json:"crashes,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	Result  Result    `json:"result,omitzero"`
+
+	// Lease is the sequence of the message whose delivery runs the task, and
+	// Holder names that delivery. Only the holder may give a result.
+	Lease  uint64 `json:"lease,omitempty"`
+	Holder string `json:"holder,omitempty"`
+	// Draining is set once the node was told to stop, so that its end is no crash.
+	Draining bool `json:"draining,omitempty"`
+}
+
+// A Result is how an attempt ended.
+type Result struct {
+	// ExitCode is that of "verboo run -p".
+	ExitCode int     `json:"exit_code"`
+	Answer   string  `json:"answer,omitempty"`
+	Error    string  `json:"error,omitempty"`
+	CostUSD  float64 `json:"cost_usd,omitempty"`
+	// Bundle is the object that holds the work of a task on a hub, if it changed anything.
+	Bundle string `json:"bundle,omitempty"`
+	// RetryAt postpones the task instead of ending it.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+// Exit codes that the queue gives by itself.
+const (
+	exitFailed    = 1
+	exitInvalid   = 2
+	exitCancelled = 130
+)
+
+// end gives the task its result, unless it has one.
+func (s *State) end(r Result) bool {
+	if s.Status.Final() {
+		return false
+	}
+	switch s.Result, s.Ended = r, time.Now().UTC(); r.ExitCode {
+	case 0:
+		s.Status = Succeeded
+	case exitCancelled:
+		s.Status = Cancelled
+	default:
+		s.Status = Failed
+	}
+	return true
+}
+
+// An Entry is a task with all that the queue knows of it.
+type Entry struct {
+	ID        string    `json:"id"`
+	Submitted time.Time `json:"submitted"`
+	Task      Task      `json:"task"`
+	State
+	// Sealed is set if whoever submitted the task owns the server.
+	Sealed bool `json:"-"`
+
+	sequence uint64
+	fault    error // of a payload that is no valid task
+}
