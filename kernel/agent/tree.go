@@ -14,6 +14,8 @@ import (
 const (
 	MaxDepth   = 3
 	MaxRunning = 32
+	// MaxSpawned is for one task of the user's, at all depths together.
+	MaxSpawned = 500
 )
 
 // Spawn starts a worker of the agent, or a stand-in for it.
@@ -62,6 +64,8 @@ func (a *Agent) maySpawn(r events.SpawnRequest) error {
 		return events.Errorf(events.CodeInvalid, "the prompt is empty")
 	case !r.StandIn && a.base.Depth >= MaxDepth:
 		return events.Errorf(events.CodeLimit, "workers may be nested only %d deep: do this yourself", MaxDepth)
+	case !r.StandIn && a.s.spawnedFor(a.scope().RootTaskID) >= MaxSpawned:
+		return events.Errorf(events.CodeLimit, "%d workers were started for the user's request, which is the limit: do the rest yourself", MaxSpawned)
 	case !r.StandIn:
 		return a.s.admit(a)
 	case a.task == nil:
@@ -70,6 +74,15 @@ func (a *Agent) maySpawn(r events.SpawnRequest) error {
 		return events.Errorf(events.CodeCancelled, "the task was stopped")
 	}
 	return a.s.admit(a.s.find(a.base.ParentID))
+}
+
+func (s *Session) spawnedFor(rootTask string) (n int) {
+	for _, a := range s.agents[1:] {
+		if a.base.RootTaskID == rootTask {
+			n++
+		}
+	}
+	return n
 }
 
 // admit decides whether one more task may run, for parent if that is not nil.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/e2e"
@@ -241,9 +242,13 @@ func BenchmarkRunWithAgents(b *testing.B) {
 		b.Run(strconv.Itoa(n), func(b *testing.B) {
 			w := withAgents(b, n)
 			e2e.Binary(b)
+			var cpu time.Duration
 			for b.Loop() {
-				w.Headless("go").Want(0)
+				process := w.Start("run", "-p", "go")
+				process.Wait().Want(0)
+				cpu += cpuOf(process)
 			}
+			b.ReportMetric(float64(cpu.Milliseconds())/float64(b.N), "cpu-ms/op")
 		})
 	}
 }

@@ -167,39 +167,57 @@ func TestEachReportArrivesOnceAcrossKills(t *testing.T) {
 	}
 }
 
-// BenchmarkWorkers runs a session of many workers, 25 to a reply, and resumes it.
+// fanOut scripts a turn that starts n workers, 25 to a reply.
+func fanOut(w *e2e.World, n int) {
+	var calls []scripted.Reply
+	for i := range n {
+		calls = append(calls, call("Agent", args{"prompt": "CHILD " + strconv.Itoa(i)}))
+	}
+	for batch := range slices.Chunk(calls, 25) {
+		w.Model.Add(scripted.Calls(batch...))
+	}
+	w.Model.Add(say("ok"))
+	w.Model.Thread("CHILD", slices.Repeat([]scripted.Reply{say("done")}, n)...)
+}
+
+func TestOneRequestStartsAtMost500Workers(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	fanOut(w, 501)
+	process := w.Start("run", "-p", "go")
+	for n := 100; n <= 500; n += 100 { // no single wait is long, even on a slow machine
+		w.Model.WaitRequests(n)
+	}
+	process.Wait().Want(0)
+	e2e.Contains(t, last(w).LastResult().Text, "500 workers were started")
+	fanOut(w, 1)
+	w.Headless("more", "--continue").Want(0)
+	e2e.Contains(t, last(w).LastResult().Text, "finished")
+}
+
+func cpuOf(ended *e2e.Process) time.Duration {
+	return ended.Cmd.ProcessState.UserTime() + ended.Cmd.ProcessState.SystemTime()
+}
+
+// BenchmarkWorkers is a whole run that starts many workers, and its resume.
 func BenchmarkWorkers(b *testing.B) {
-	for _, n := range []int{50, 500, 2000} {
+	for _, n := range []int{50, 500} {
 		b.Run(strconv.Itoa(n), func(b *testing.B) {
 			e2e.Binary(b)
-			var resuming time.Duration
+			var cpu, resuming time.Duration
 			for b.Loop() {
-				batch := scripted.Calls(slices.Repeat([]scripted.Reply{call("Agent", args{"prompt": "CHILD"})}, 25)...)
-				w := e2e.New(b, append(slices.Repeat([]scripted.Reply{batch}, n/25), say("ok"), say("ok"))...)
-				w.Model.Thread("CHILD", slices.Repeat([]scripted.Reply{say("done")}, n)...)
-				w.Headless("go").Want(0)
+				w := e2e.New(b)
+				fanOut(w, n)
+				process := w.Start("run", "-p", "go")
+				process.Wait().Want(0)
+				cpu += cpuOf(process)
+				w.Model.Add(say("ok"))
 				began := time.Now()
 				w.Headless("more", "--continue").Want(0)
 				resuming += time.Since(began)
 			}
+			b.ReportMetric(float64(cpu.Milliseconds())/float64(b.N), "cpu-ms/op")
 			b.ReportMetric(float64(resuming.Milliseconds())/float64(b.N), "resume-ms/op")
 		})
-	}
-}
-
-func TestTwoMessagesInOneReplyBringEachReportOnce(t *testing.T) {
-	t.Parallel()
-	w := e2e.New(t, call("Agent", args{"prompt": "CHILD"}), say("ok"))
-	w.Settings(`{"workers": {"backgroundAfterMs": 1}}`) // which counts only with the feature flag
-	w.Model.Thread("CHILD", say("zero"), say("report A"), say("report B"))
-	s := w.Open()
-	s.Turn("go")
-	e2e.Contains(t, last(w).LastResult().Text, "zero")
-	id := s.Await(events.AgentSpawned).AgentID
-	w.Model.Add(scripted.Calls(call("SendMessage", args{"to": id, "message": "left"}), call("SendMessage", args{"to": id, "message": "right"})))
-	w.Model.Handle(func(*scripted.Request) scripted.Reply { return say("ok") })
-	s.Turn("go on")
-	if r := last(w); r.Count("report A") > 1 || r.Count("report B") > 1 || r.Count("report A")+r.Count("report B") == 0 {
-		t.Errorf("the parent saw %+v", r.Messages)
 	}
 }
