@@ -81,7 +81,7 @@ func TestEveryShapeOfFile(t *testing.T) {
 func TestTheLastGoodFileServes(t *testing.T) {
 	w := newWorld(t, `{"`+killSwitch+`": true}`, "")
 	want(w, killSwitch, "true from file")
-	for _, broken := range []string{"", `{"a": tru`, "[]", `{"features": 3}`, `{"` + killSwitch + `": "false"}`} {
+	for _, broken := range []string{"", `{"a": tru`, "[]", `{"features": 3}`, `{"a": {"value": true}}`, `{"` + killSwitch + `": "false"}`} {
 		w.Write(flagsFile, broken)
 		want(w, killSwitch, "true from last good copy")
 	}

@@ -131,8 +131,11 @@ func readFile(path string) ([]byte, error) {
 		return nil, errors.New(`"features" must be an object`)
 	}
 	for name, feature := range features {
+		var keys map[string]json.RawMessage
 		if feature[0] != '{' {
 			features[name] = fmt.Appendf(nil, `{"defaultValue":%s}`, feature)
+		} else if json.Unmarshal(feature, &keys) == nil && len(keys) > 0 && keys["defaultValue"] == nil && keys["rules"] == nil {
+			return nil, fmt.Errorf(`%q has neither "defaultValue" nor "rules"`, name)
 		}
 	}
 	if top["features"], err = json.Marshal(features); err != nil {

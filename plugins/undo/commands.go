@@ -147,8 +147,11 @@ func (d *desk) tellModel(ctx context.Context, what string, made []change) {
 	if len(made) == 0 {
 		return
 	}
-	message := events.SendRequest{Ref: d.main, Text: fmt.Sprintf("%s: %s.", what, strings.Join(names, ", ")), Quiet: true}
-	if _, err := d.host.Send(ctx, message); err != nil {
+	d.leaveWord(ctx, fmt.Sprintf("%s: %s.", what, strings.Join(names, ", ")))
+}
+
+func (d *desk) leaveWord(ctx context.Context, text string) {
+	if _, err := d.host.Send(ctx, events.SendRequest{Ref: d.main, Text: text, Quiet: true}); err != nil {
 		d.host.Show(ctx, d.main, events.SlotNotice, "The model could not be told that its files have changed: "+err.Error())
 	}
 }

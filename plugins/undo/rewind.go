@@ -59,9 +59,19 @@ func (d *desk) rewind(ctx context.Context, r *record, argument string) (events.C
 			"the conversation holds %s; those that were compacted cannot be rewound", workfile.Count(len(prompts), "turn"))
 	}
 	first := prompts[n-1]
+	opening, err := d.host.History(ctx, events.HistoryRequest{Ref: d.main, From: first.index, Limit: 1})
+	if err != nil {
+		return events.CommandResult{}, err
+	}
 	cut := events.Rewrite{From: first.index, To: mark.Total}
 	if err := d.host.Rewrite(ctx, events.RewriteRequest{Ref: d.main, Version: mark.Version, Rewrite: cut}); err != nil {
 		return events.CommandResult{}, err
+	}
+	// Word of an earlier /undo came with the prompt, and is about turns that stay.
+	for _, block := range opening.Messages[0].Blocks {
+		if block.Source == pluginName {
+			d.leaveWord(ctx, block.Text)
+		}
 	}
 	kept := slices.IndexFunc(r.Turns, func(t turn) bool {
 		return slices.ContainsFunc(prompts[:n], func(p prompt) bool { return p.taskID == t.ID })

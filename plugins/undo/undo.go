@@ -16,6 +16,8 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
+const pluginName = "undo"
+
 // snapshotTimeoutMs leaves room for a first snapshot on a slow disk.
 const snapshotTimeoutMs = 300_000
 
@@ -37,7 +39,7 @@ type session struct {
 func New() *sdk.Plugin {
 	p := &plugin{}
 	return &sdk.Plugin{
-		Name:        "undo",
+		Name:        pluginName,
 		Description: "Takes back a turn's changes to files",
 		Configure: func(setup events.Setup, _ *sdk.Offers) error {
 			p.camera = newCamera(setup.Project)

@@ -222,6 +222,36 @@ func TestRewind(t *testing.T) {
 	}
 }
 
+func TestRewindKeepsWordOfAnEarlierUndo(t *testing.T) {
+	u := newUser(t)
+	u.turn("first", write("c", "c1"))
+	u.command("/undo", 0)
+	u.turn("second")
+	u.command("/rewind 1", 0)
+	if u.turn("third"); u.lastRequest().Count("The user took back your changes") != 1 {
+		t.Errorf("the model saw %+v", u.lastRequest().Messages)
+	}
+}
+
+func TestARecoveryAgentCarriesTheTurnOn(t *testing.T) {
+	u := newUser(t)
+	u.Write(".verboo/hook-chains.json", `{"version": 1, "rules": [
+		{"id": "again", "trigger": {"event": "TaskCompleted", "outcome": "failed"}, "actions": [{"type": "spawn_fallback_agent"}]}]}`)
+	u.Model.Add(write("c", "main"), scripted.Fail(400, "no"), scripted.Shell("echo stand-in > a"), scripted.Say("done"))
+	u.Headless("edit", e2e.Bypass, "--hook-chains").Want(0)
+	u.command("/undo", 0, "2 files")
+	u.has("a", "a0", "c", "")
+}
+
+func TestAWorktreeCountsOnceItIsMerged(t *testing.T) {
+	u := newUser(t)
+	u.turn("delegate", scripted.Call("Agent", scripted.Args{"prompt": "edit", "isolation": "worktree"}),
+		scripted.Shell("echo worker > a; git commit -qam Edit; git branch result"), scripted.Say("edited"), scripted.Shell("git merge -q result"))
+	u.has("a", "worker")
+	u.command("/undo", 0, "1 file")
+	u.has("a", "a0")
+}
+
 func TestATurnThatWasCutShort(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {

@@ -15,6 +15,9 @@ func (p *plugin) diagnose(ctx context.Context, host *sdk.Host, scope events.Scop
 		err = refusal
 	}
 	if err == nil {
+		if p.settings.Recorder != "" {
+			recorder[0] = "your own command" // which may hold a secret
+		}
 		finding.Detail = "records with " + recorder[0] + ", and sends to " + p.settings.endpoint.Host
 		return []events.Finding{finding}
 	}

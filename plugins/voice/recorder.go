@@ -18,6 +18,7 @@ import (
 const (
 	maxRecording  = 5 * time.Minute
 	maxAudioBytes = 25 << 20 // what OpenAI's endpoint takes
+	maxTapeBytes  = 24 << 20 // which leaves room for the headers
 	meterInterval = 100 * time.Millisecond
 )
 
@@ -53,7 +54,7 @@ type tape struct {
 func (t *tape) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	room := maxAudioBytes - len(t.data)
+	room := maxTapeBytes - len(t.data)
 	if t.data = append(t.data, p[:min(len(p), room)]...); len(p) >= room {
 		t.isFull()
 	}
