@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -36,10 +37,11 @@ func (p *plugin) answerMentions(_ context.Context, _ *sdk.Host, e *events.Event)
 	for _, d := range p.catalog.mentioned(e.Prompt) {
 		names = append(names, d.stem)
 	}
+	free := e.AgentID == events.MainAgent && e.Options[agentOption] == "" && e.Options[workers.DirectOnce] == "" && len(e.Modes) == 0
 	switch {
 	case len(names) == 0:
 		return events.Verdict{}, nil
-	case len(names) == 1 && e.AgentID == events.MainAgent && e.Options[agentOption] == "" && len(e.Modes) == 0:
+	case len(names) == 1 && free:
 		return events.Verdict{Role: &events.Role{Name: names[0]}}, nil
 	}
 	return events.Verdict{Context: "The user called on these agents: " + strings.Join(names, ", ") + ". Delegate its part to each, if you can."}, nil

@@ -22,8 +22,6 @@ const (
 	modeName = workers.Director
 	// directing holds for the main agent and for its stand-ins.
 	directing = `depth == 0 && "vibe" in modes`
-	// onceOption marks a task that the mode starts and ends with.
-	onceOption = "vibe_once"
 	// tierOption holds a worker's tier.
 	tierOption = "vibe_tier"
 
@@ -82,7 +80,7 @@ func (p *plugin) command(ctx context.Context, host *sdk.Host, call events.Comman
 	case on:
 		return events.CommandResult{Task: &events.Task{Prompt: text}}, nil
 	}
-	return events.CommandResult{Task: &events.Task{Prompt: text, Options: map[string]string{onceOption: "true"}}}, workers.MayLead(call.Scope, modeName)
+	return events.CommandResult{Task: &events.Task{Prompt: text, Options: map[string]string{workers.DirectOnce: "true"}}}, workers.MayLead(call.Scope, modeName)
 }
 
 func startRun(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
@@ -135,7 +133,7 @@ func leaveIfOnce(ctx context.Context, host *sdk.Host, director events.Ref) error
 			return err
 		}
 		if e.Mode != nil && e.Mode.Name == modeName {
-			once = e.Options[onceOption] != ""
+			once = e.Options[workers.DirectOnce] != ""
 		}
 	}
 	if !once {

@@ -152,3 +152,14 @@ func TestTheDirectorAmongOtherModes(t *testing.T) {
 	}
 	e2e.Contains(t, w.Headless("/vibe go", "--coordinator").Stderr, "/coordinator off first")
 }
+
+func TestTiersDefaultToTheProvidersModels(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Calls(call("vibe_spawn", args{"brief": "BRIEF"}), on("vibe_wait", "w1"),
+		call("vibe_spawn", args{"brief": "BRIEF", "tier": "good"}), on("vibe_wait", "w2")), say("ok"))
+	w.Model.Thread("BRIEF", say("done"), say("done"))
+	result := w.Headless("/vibe go, as @explore would", "--model", "haiku").Want(0) // a mention does not unseat the director
+	if all := w.Model.Requests(); !strings.Contains(all[1].Model, "haiku") || strings.Contains(all[2].Model, "haiku") || result.Stderr != "" {
+		t.Errorf("fast is %s, good is %s; %s", all[1].Model, all[2].Model, result.Stderr)
+	}
+}

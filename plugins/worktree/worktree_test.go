@@ -161,3 +161,23 @@ func TestAnIsolatedAgentNeverWorksInTheCheckout(t *testing.T) {
 		})
 	}
 }
+
+func TestAStoppedWorkersWorkIsKept(t *testing.T) {
+	t.Parallel()
+	never := scripted.Reply{Text: "never", Hold: make(chan struct{})}
+	w := e2e.New(t, scripted.Calls(isolated("BUSY"), isolated("IDLE")), say("ok"))
+	w.Model.Thread("BUSY", bash("echo WORK > new"), never)
+	w.Model.Thread("IDLE", never)
+	w.Commit()
+	s := w.Open(e2e.Bypass)
+	s.Submit("go")
+	w.Model.WaitRequests(4)
+	s.Interrupt()
+	if listing := s.Submit("/worktrees").Output; strings.Count(listing, "verboo/agent-") != 1 || !strings.Contains(listing, "changed or new files") {
+		t.Error(listing)
+	}
+	s.Turn("where is it?")
+	if r := w.Model.Requests()[4]; r.Count("Its worktree is kept") != 1 {
+		t.Errorf("the parent saw %+v", r.Messages)
+	}
+}

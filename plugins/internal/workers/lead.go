@@ -14,6 +14,9 @@ const (
 	Director    = "vibe"
 )
 
+// DirectOnce is the option of a task that director mode starts and ends with.
+const DirectOnce = "vibe_once"
+
 // leaderTools are what a leader has besides its mode's verbs. ExitPlanMode is
 // offered only in plan mode, which could not be left without it.
 var leaderTools = []string{"Read", "Glob", "Grep", "lsp", "ast_grep", "ExitPlanMode"}
