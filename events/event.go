@@ -21,7 +21,7 @@ const (
 	PromptSet          Name = "PromptSet"          // the system prompt or tool list changed
 	ModelRequest       Name = "ModelRequest"       // guard only, never recorded: may refuse, or set model and output limit
 	ModelReplied       Name = "ModelReplied"       // without a message for a plugin's request
-	ModelFailed        Name = "ModelFailed"        // guard, once retries are spent: may retry, with another model too
+	ModelFailed        Name = "ModelFailed"        // guard, once retries are spent or a guard's new model is refused: may retry, with another model too
 	PreToolUse         Name = "PreToolUse"         // guard: may allow, ask, refuse or amend
 	PostToolUse        Name = "PostToolUse"        // guard: may amend the response or add context
 	PostToolUseFailure Name = "PostToolUseFailure" // guard: likewise

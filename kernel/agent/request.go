@@ -76,29 +76,36 @@ func (a *Agent) Complete(ctx context.Context, r events.CompleteRequest) (events.
 // the ModelRequest guards ends in ModelReplied or ModelFailed, with its RequestID.
 func (a *Agent) ask(ctx context.Context, r request) (*events.Event, error) {
 	s := a.s
+	switched := false
 	for round := 1; ; round++ {
 		e, err := a.propose(ctx, r)
 		if err != nil {
 			return nil, err
 		}
-		if verdict := s.Consult(ctx, e); verdict.Decision == events.Deny {
-			a.note(failure(ctx, e, refusal(verdict)))
-			return nil, refusal(verdict)
-		}
-		reply, err := a.send(ctx, r, e)
-		if err == nil {
+		var reply *events.Event
+		admission := s.Consult(ctx, e)
+		refused := admission.Decision == events.Deny
+		if refused {
+			err = refusal(admission)
+		} else if reply, err = a.send(ctx, r, e); err == nil {
 			return reply, nil
 		}
 		failed := failure(ctx, e, asError(err))
-		a.note(failed)
+		if a.note(failed); refused && !switched { // a guard that chose the model may know another
+			return nil, err
+		}
 		again := *failed
 		verdict := s.Consult(ctx, &again)
 		if verdict.Decision == events.Deny {
 			return nil, refusal(verdict)
 		}
 		if !verdict.Retry || round == maxRounds || ctx.Err() != nil {
-			return nil, events.Errorf(failed.ErrorCode, "%s failed after %s: %v", e.Model, attempts(e.Attempt), err)
+			if !refused {
+				err = events.Errorf(failed.ErrorCode, "%s failed after %s: %v", e.Model, attempts(e.Attempt), err)
+			}
+			return nil, err
 		}
+		switched = verdict.Model != ""
 		if r.model = cmp.Or(verdict.Model, r.model); r.purpose == "" && verdict.Model != "" {
 			s.mu.Lock()
 			a.task.model = verdict.Model

@@ -117,8 +117,8 @@ func TestNoRuleSpawnsPastABudget(t *testing.T) {
 		"trigger": {"event": "TaskCompleted", "outcome": "failed"}, "actions": [{"type": "spawn_fallback_agent"}]}]}`)
 	w.Model.Add(costing(1000, glob))
 	wantSpent(t, w, "--hook-chains", "--trust-project")
-	if prompts := w.Events(events.PromptSet); len(prompts) != 1 {
-		t.Errorf("%d agents got as far as a system prompt", len(prompts))
+	if agents := w.Events(events.AgentSpawned); len(agents) > 0 {
+		t.Errorf("%d agents were spawned", len(agents))
 	}
 }
 

@@ -46,7 +46,7 @@ func (j *job) summarise(ctx context.Context, v *view, o order) (string, error) {
 	}
 	needed := v.ContextTokens - v.size(o.to, len(v.Messages)) + events.EstimateTokens(len(prompt)) + v.summary
 	if needed <= window && featureflag.CompactCachePrefix.On(ctx, j.host, j.scope.Ref) {
-		summary, err := j.ask(ctx, events.CompleteRequest{History: o.to, Prompt: prompt, MaxOutput: v.summary})
+		summary, err := j.ask(ctx, v, events.CompleteRequest{History: o.to, Prompt: prompt, MaxOutput: v.summary})
 		if events.CodeOf(err) != events.CodeOverflow && !errors.Is(err, errNoSummary) {
 			return summary, err
 		}
@@ -73,7 +73,7 @@ func (j *job) inPieces(ctx context.Context, v *view, o order, window int) (summa
 			return "", cmp.Or(err, fmt.Errorf("a window of %s tokens is too small for a summary", short(window)))
 		}
 		var next string
-		next, err = j.ask(ctx, events.CompleteRequest{
+		next, err = j.ask(ctx, v, events.CompleteRequest{
 			Model: j.Model, MaxOutput: budget,
 			System: "You summarise transcripts of a coding agent's work. You never carry that work on.",
 			Prompt: earlier + "<transcript>\n" + piece + "\n</transcript>\n\n" + task,
@@ -93,7 +93,7 @@ func (j *job) inPieces(ctx context.Context, v *view, o order, window int) (summa
 	return summary, nil
 }
 
-func (j *job) ask(ctx context.Context, r events.CompleteRequest) (string, error) {
+func (j *job) ask(ctx context.Context, v *view, r events.CompleteRequest) (string, error) {
 	r.Ref, r.Purpose = j.scope.Ref, purpose
 	done, err := j.host.Complete(ctx, r)
 	if err != nil {
@@ -103,6 +103,13 @@ func (j *job) ask(ctx context.Context, r events.CompleteRequest) (string, error)
 	summary := strings.TrimSpace(done.Text)
 	if summary == "" || done.StopReason == events.StopToolUse || done.StopReason == events.StopRefusal {
 		return "", errNoSummary
+	}
+	if done.StopReason == events.StopMaxTokens {
+		// One that fills its room is merely long. A budget may leave it far less.
+		model, err := j.host.Model(ctx, cmp.Or(r.Model, v.Model))
+		if err == nil && done.Usage.OutputTokens < min(r.MaxOutput, model.MaxOutput)*9/10 {
+			return "", fmt.Errorf("the summary was cut off after %d tokens", done.Usage.OutputTokens)
+		}
 	}
 	return summary, nil
 }

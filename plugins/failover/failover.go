@@ -20,6 +20,9 @@ const (
 	setting = "fallbackModel"
 )
 
+// mendable are the failures that another model may not have.
+const mendable = `outcome == "failed" && error_code in ["transient", "quota", "auth", "rejected", "invalid"]`
+
 type plugin struct {
 	models []string
 	agents peragent.Store[attempts]
@@ -30,6 +33,7 @@ type attempts struct {
 	mu     sync.Mutex
 	task   string
 	failed []string
+	chosen string // the last to take their place
 }
 
 // New returns the plugin.
@@ -53,7 +57,7 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) (err error) {
 		{Guard: events.Guard{Events: []events.Name{events.SessionStart}}, Judge: p.check},
 		{
 			// Finding a local model may take as long as loading it, which has its own limit.
-			Guard: events.Guard{Events: []events.Name{events.ModelFailed}, Filter: `error_code in ["transient", "quota"]`, TimeoutMs: events.NoTimeout},
+			Guard: events.Guard{Events: []events.Name{events.ModelFailed}, Filter: mendable, TimeoutMs: events.NoTimeout},
 			Judge: p.fallBack,
 		},
 	}
@@ -104,7 +108,12 @@ func (p *plugin) fallBack(ctx context.Context, host *sdk.Host, e *events.Event) 
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.task != e.TaskID {
-		a.task, a.failed = e.TaskID, nil
+		a.task, a.failed, a.chosen = e.TaskID, nil, ""
+	}
+	// A mistake in the first choice should be seen. One in a fallback would be found too late.
+	isFallback := a.chosen == e.Model
+	if e.ErrorCode != events.CodeTransient && e.ErrorCode != events.CodeQuota && !isFallback {
+		return events.Verdict{}, nil
 	}
 	if !slices.Contains(a.failed, e.Model) {
 		a.failed = append(a.failed, e.Model)
@@ -112,6 +121,7 @@ func (p *plugin) fallBack(ctx context.Context, host *sdk.Host, e *events.Event) 
 	for _, name := range p.models {
 		if next, ok := find(ctx, host, e.Ref, name); ok && !slices.Contains(a.failed, next.Name) {
 			host.Show(ctx, e.Ref, events.SlotNotice, fmt.Sprintf("Going on with %s, since %s failed: %.200s", next.Name, e.Model, e.Error))
+			a.chosen = next.Name
 			return events.Verdict{Retry: true, Model: next.Name}, nil
 		}
 	}

@@ -84,3 +84,40 @@ func TestAnUntrustedProjectNamesNoFallback(t *testing.T) {
 	w.Headless("go")
 	wantAsked(t, w, "a")
 }
+
+func TestAFallbackThatCannotServeIsPassedOver(t *testing.T) {
+	w := world(t, `"fallbackModel": "other/unpriced,other/b,other/c,other/d", "maxBudgetUsd": 5, "models": {
+		"anthropic/a": {"inputPrice": 1}, "other/b": {"inputPrice": 1}, "other/c": {"inputPrice": 1}, "other/d": {"inputPrice": 1}}`)
+	w.Model.Add(noQuota, scripted.Fail(401, "wrong key"), scripted.Fail(404, "no such model"), scripted.Say("done"))
+	e2e.Contains(t, w.Headless("go").Want(0).Stderr, "needs the price", "wrong key", "Going on with other/d")
+	wantAsked(t, w, "abcd")
+}
+
+func TestWorkersSummariesAndFallbackAgentsFailOver(t *testing.T) {
+	w := world(t, `"fallbackModel": "other/b"`)
+	w.Write(".verboo/hook-chains.json", `{"version": 1, "rules": [{"id": "again",
+		"trigger": {"event": "TaskCompleted", "outcome": "failed"}, "actions": [{"type": "spawn_fallback_agent"}]}]}`)
+	w.Model.Add(scripted.Fail(400, "no"),
+		noQuota, scripted.Call("Agent", scripted.Args{"prompt": "work"}), // the fallback agent
+		noQuota, scripted.Say("worked"), scripted.Say("done"),
+		scripted.Say(strings.Repeat("word ", 2000)), noQuota, scripted.Say("summary"))
+	w.Headless("go", "--hook-chains", "--trust-project").Want(0)
+	w.Headless("say more", "--continue").Want(0)
+	e2e.Contains(t, w.Headless("/compact", "--continue").Want(0).Stderr, "Going on with other/b")
+	wantAsked(t, w, "aababbaab")
+}
+
+func TestTheConversationIsCompactedForASmallerFallback(t *testing.T) {
+	w := world(t, `"fallbackModel": "other/b", "models": {"other/b": {"contextWindow": 16000}}`)
+	w.Model.Add(scripted.Say(strings.Repeat("word ", 20000)))
+	w.Headless("go").Want(0)
+	w.Model.Handle(func(r *scripted.Request) scripted.Reply {
+		if r.Model == "a" {
+			return noQuota
+		} else if r.Tokens() > 16000 {
+			t.Errorf("the fallback was sent %d tokens", r.Tokens())
+		}
+		return scripted.Say("short")
+	})
+	e2e.Contains(t, w.Headless("go on", "--continue").Want(0).Stdout, "short")
+}

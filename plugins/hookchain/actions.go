@@ -61,6 +61,9 @@ func (r *round) act(ctx context.Context, rule *chain.Rule, a *chain.Action) (cha
 // even if the file changes between two deliveries.
 func (r *round) spawn(ctx context.Context, rule *chain.Rule, a *chain.Action) (chain.Verdict, error) {
 	e := r.event
+	if e.ErrorCode == events.CodeBudget { // it would be refused, and so would each of its own fallbacks
+		return chain.Verdict{Reason: refused, Detail: "the budget is spent"}, nil
+	}
 	prompt, err := r.brief(ctx, chain.Fill(a.PromptTemplate, rule, e))
 	if err != nil {
 		return chain.Verdict{}, err
