@@ -45,3 +45,19 @@ func TestAWorkerLeavesItsChangesAndOneLine(t *testing.T) {
 		t.Errorf("the worker's end is missing or repeated:\n%s", term.text())
 	}
 }
+
+func TestADeadPluginIsToldOfAndItsStatusGoes(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Write("~/.verboo/settings.json", `{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "statusMessage": "checking the prompt",
+		"command": "until test -e seen; do sleep 0.05; done; kill -9 $PPID"}]}]}}`)
+	term := start(t, w)
+	term.press("go", enter)
+	term.await("checking the prompt")
+	w.Model.Handle(func(*scripted.Request) scripted.Reply { return scripted.Say("went on") })
+	w.Write("seen", "")
+	term.await("plugin hooks stopped", idle)
+	if strings.Contains(term.text(), "checking the prompt") {
+		t.Errorf("the status remains:\n%s", term.text())
+	}
+}

@@ -86,7 +86,7 @@ func TestAFirstRunLeadsToAModel(t *testing.T) {
 	term.press(server.URL+"/v1", enter)
 	term.await("Which model?", "chatty")
 	term.press(down, enter)
-	term.await("custom/coder", "% context")
+	term.await("coder · ", "% context")
 	term.press("hi", enter)
 	term.await("hello from my server")
 	e2e.Contains(t, w.Read("~/.verboo/settings.json"), `"custom/coder"`, server.URL)

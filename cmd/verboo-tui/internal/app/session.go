@@ -160,6 +160,10 @@ func (m *Model) event(e *events.Event) tea.Cmd {
 		}
 	case events.PluginChanged:
 		m.print(m.transcript.Notice(m.look.Warn, e.Text))
+		if e.Error != "" { // a plugin that died cannot take back what it shows
+			delete(m.statuses, e.Plugin)
+			delete(m.panels, e.Plugin)
+		}
 		return m.listPlugins()
 	}
 	m.pager.add(e)

@@ -12,6 +12,9 @@ import (
 	"github.com/verboo-kernel/verboo/events"
 )
 
+// wideTerminal is the width from which the model is named with its provider.
+const wideTerminal = 120
+
 // statusRows has the modes, model, context and cost. What plugins show joins
 // them if there is room, and otherwise takes a second row.
 func (m *Model) statusRows() []string {
@@ -43,12 +46,14 @@ func (m *Model) statusRows() []string {
 	if used >= 80 {
 		ink = l.Warn
 	}
-	model := l.Muted.Render(look.OneLine(main.Model))
-	short := l.Muted.Render(look.OneLine(path.Base(main.Model)))
+	model := look.OneLine(main.Model)
+	if l.Width < wideTerminal {
+		model = path.Base(model)
+	}
 	context, cost := ink.Render(fmt.Sprintf("%d%% context", used)), l.Muted.Render(look.Dollars(m.agents.usage().CostUSD))
-	figures := []string{model + dot + context + dot + cost, short + dot + context + dot + cost, context + dot + cost, cost}
+	figures := []string{l.Muted.Render(model) + dot + context + dot + cost, context + dot + cost, cost}
 
-	if row, fits := spread(l, strings.Join(append([]string{modes}, shown...), dot), figures[:2]); fits {
+	if row, fits := spread(l, strings.Join(append([]string{modes}, shown...), dot), figures[:1]); fits {
 		return []string{row}
 	}
 	row, _ := spread(l, modes, figures)
