@@ -141,6 +141,9 @@ type WaitRequest struct {
 type StopRequest struct {
 	Ref
 	Reason string `json:"reason,omitempty"`
+	// Withdraw takes the user's prompts that still wait out of the agent's inbox.
+	// TaskStopped lists them in Delivers.
+	Withdraw bool `json:"withdraw,omitempty"`
 }
 
 // A ModeRequest enters Mode, or leaves the one of its name.

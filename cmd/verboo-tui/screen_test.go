@@ -3,6 +3,7 @@ package main_test
 import (
 	"bytes"
 	"fmt"
+	"image/color"
 	"regexp"
 	"strings"
 	"testing"
@@ -105,13 +106,20 @@ func TestWideCharactersAtEveryWidth(t *testing.T) {
 	term.await("Working")
 	for width := 120; width >= 1; width-- {
 		term.resize(width, 24)
-		last := string(rune('一' + width)) // tells this width's frame from the one before
-		pieces <- strings.Repeat(sample, 3) + "\n"
-		term.press(ctrlU, strings.Repeat(sample, 3), last)
 		if width < 3 { // no room for the character and the caret
+			pieces <- sample + "\n"
+			term.press(ctrlU, sample)
 			continue
 		}
-		term.awaitCursorAfter(last)
+		// What is drawn for one width must not arrive at the next, so each step is awaited.
+		term.until(fmt.Sprintf("the editor's rule at width %d", width), func() bool {
+			return strings.Contains(term.screen.String(), "┖"+strings.Repeat("─", width-2)+"\n")
+		})
+		typed, said := string(rune('一'+width)), string(rune('가'+width))
+		pieces <- strings.Repeat(sample, 3) + said + "\n"
+		term.await(said)
+		term.press(ctrlU, strings.Repeat(sample, 3), typed)
+		term.awaitCursorAfter(typed)
 	}
 	term.resize(80, 24)
 	term.press(ctrlU, "alive")
@@ -162,7 +170,19 @@ func TestEscapesStayText(t *testing.T) {
 	}
 }
 
-func TestColoursFollowTheTerminal(t *testing.T) {
+func TestALightTerminalGetsDarkInk(t *testing.T) {
+	t.Parallel()
+	for background, wantDark := range map[color.Color]bool{color.White: true, color.Black: false} {
+		term := launchOn(t, e2e.New(t), background, 80, 24)
+		term.await("% context")
+		term.until(fmt.Sprintf("the logo in ink for %v", background), func() bool {
+			logo := term.screen.CellAt(0, 1)
+			return logo.Content == "▚" && color.GrayModel.Convert(logo.Style.Fg).(color.Gray).Y < 128 == wantDark
+		})
+	}
+}
+
+func TestNoColourIsObeyed(t *testing.T) {
 	t.Parallel()
 	colour := regexp.MustCompile(`\x1b\[(\d*;)*(3[0-8]|4[0-8]|9[0-7])(;\d+)*m`)
 	for _, noColour := range []bool{false, true} {

@@ -31,6 +31,22 @@ func TestTypingDuringATurnSteersTheNextStep(t *testing.T) {
 	}
 }
 
+func TestEscapeGivesQueuedTextBack(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Reply{Text: "never", Hold: make(chan struct{})}, scripted.Say("afresh"))
+	term := start(t, w, "run", "go")
+	w.Model.WaitRequests(1)
+	term.press("use tabs", enter)
+	e2e.Eventually(t, "the message in the inbox", func() bool { return len(w.Events(events.MessageQueued)) > 0 })
+	term.press(escape)
+	term.await("Stopped", "┃ use tabs")
+	term.press(ctrlU, "use spaces", enter)
+	term.await("afresh", idle)
+	if w.Model.Requests()[1].Contains("use tabs") || strings.Contains(term.text(), "use tabs") {
+		t.Errorf("the message was sent all the same:\n%s", term.text())
+	}
+}
+
 func TestCompletionImagesAndTheOutsideEditor(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"image/color"
 	"io"
 	"net/http"
 	"os"
@@ -57,6 +58,11 @@ func start(t testing.TB, w *e2e.World, args ...string) *terminal {
 
 func launch(t testing.TB, w *e2e.World, width, height int, args ...string) *terminal {
 	t.Helper()
+	return launchOn(t, w, color.Black, width, height, args...)
+}
+
+func launchOn(t testing.TB, w *e2e.World, background color.Color, width, height int, args ...string) *terminal {
+	t.Helper()
 	e2e.Build(t, "./cmd/verboo-tui")
 	cmd := w.Command(e2e.Binary(t), args...)
 	cmd.Env = append([]string{"TERM=xterm-256color", "COLORTERM=truecolor"}, cmd.Env...)
@@ -65,6 +71,7 @@ func launch(t testing.TB, w *e2e.World, width, height int, args ...string) *term
 		t.Fatal(err)
 	}
 	term := &terminal{t: t, cmd: cmd, pty: file, ended: make(chan struct{}), screen: vt.NewEmulator(width, height), changed: make(chan struct{})}
+	term.screen.SetBackgroundColor(background)
 	go func() { // the emulator's answers, which it must get rid of even when nobody listens
 		_, _ = io.Copy(file, term.screen)
 		_, _ = io.Copy(io.Discard, term.screen)

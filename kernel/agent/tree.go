@@ -178,17 +178,23 @@ func (a *Agent) Wait(ctx context.Context, r events.WaitRequest) (events.Agent, e
 func (a *Agent) Stop(ctx context.Context, r events.StopRequest) (events.None, error) {
 	a.s.mu.Lock()
 	defer a.s.mu.Unlock()
-	stopped := a.stop(cmp.Or(r.Reason, "the task was stopped"))
+	var withdrawn []string
+	for _, queued := range a.inbox {
+		if r.Withdraw && queued.Source == events.FromUser {
+			withdrawn = append(withdrawn, queued.Key)
+		}
+	}
+	stopped := a.stop(cmp.Or(r.Reason, "the task was stopped"), withdrawn...)
 	return events.None{}, a.s.until(ctx, func() bool {
 		return !slices.ContainsFunc(stopped, func(t *task) bool { return t.result == nil })
 	})
 }
 
 // stop bars spawns in the whole subtree at once, since the mutex is held throughout.
-func (a *Agent) stop(reason string) (stopped []*task) {
+func (a *Agent) stop(reason string, withdrawn ...string) (stopped []*task) {
 	if t := a.task; a.busy() {
 		if !t.stopped {
-			a.record(&events.Event{Name: events.TaskStopped, Reason: reason})
+			a.record(&events.Event{Name: events.TaskStopped, Reason: reason, Delivers: withdrawn})
 			t.cancel(events.Errorf(events.CodeCancelled, "%s", reason))
 		}
 		stopped = append(stopped, t)

@@ -5,6 +5,7 @@ package app
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -135,11 +136,19 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *Model) tick() tea.Cmd {
-	if m.ticking || !m.busy() || len(m.approvals.queue) > 0 {
+	if m.ticking || !m.moving() {
 		return nil
 	}
 	m.ticking = true
 	return after(framePause, func() tea.Cmd { m.ticking = false; return nil })
+}
+
+// moving reports whether work goes on that does not wait for the user.
+func (m *Model) moving() bool {
+	if len(m.approvals.queue) == 0 {
+		return m.busy()
+	}
+	return slices.ContainsFunc(m.agents.tree(), func(b branch) bool { return b.Running && !m.approvals.waits(b.AgentID) })
 }
 
 func (m *Model) busy() bool { return m.agents.running() || m.sending != "" }

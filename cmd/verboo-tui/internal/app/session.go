@@ -160,11 +160,14 @@ func (m *Model) event(e *events.Event) tea.Cmd {
 		}
 	case events.PluginChanged:
 		m.print(m.transcript.Notice(m.look.Warn, e.Text))
-		if e.Error != "" { // a plugin that died cannot take back what it shows
+		if state := events.PluginState(e.Reason); state == events.PluginCrashed || state == events.PluginFailed { // a plugin that died cannot take back what it shows
 			delete(m.statuses, e.Plugin)
 			delete(m.panels, e.Plugin)
 		}
 		return m.listPlugins()
+	}
+	if e.Name == events.TaskStopped {
+		m.giveBack(m.transcript.Dequeue(e.Delivers)...)
 	}
 	m.pager.add(e)
 	m.draw(e)

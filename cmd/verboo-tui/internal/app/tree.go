@@ -78,7 +78,7 @@ func (m *Model) pressInTree(key string) tea.Cmd {
 }
 
 func (m *Model) stop(agent events.Ref) tea.Cmd {
-	return request(m, events.StopAgent, events.StopRequest{Ref: agent, Reason: "stopped by the user"}, nil)
+	return request(m, events.StopAgent, events.StopRequest{Ref: agent, Reason: "stopped by the user", Withdraw: isMain(agent.AgentID)}, nil)
 }
 
 // treeRows draws at most height rows: those around the cursor, or else those at work.

@@ -2,7 +2,9 @@ package look
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"charm.land/lipgloss/v2"
@@ -79,6 +81,9 @@ func (l *Look) Break(first, rest, line string) []string {
 	return l.fold(first, rest, line, func(width int) string { return l.Method.Hardwrap(line, width, true) })
 }
 
+// strandedMarks matches accents that wrapping has parted from their ASCII letter.
+var strandedMarks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\n(\p{M}+)`) })
+
 func (l *Look) fold(first, rest, line string, wrap func(width int) string) []string {
 	width := l.Width - l.Cells(first)
 	if l.Cells(line) <= width {
@@ -89,7 +94,7 @@ func (l *Look) fold(first, rest, line string, wrap func(width int) string) []str
 	}
 	var b strings.Builder
 	styled := lipgloss.NewWrapWriter(&b) // ends and resumes styles at each break
-	_, _ = styled.Write([]byte(wrap(width)))
+	_, _ = styled.Write([]byte(strings.TrimSuffix(strandedMarks().ReplaceAllString(wrap(width), "$1\n"), "\n")))
 	_ = styled.Close()
 	rows := strings.Split(b.String(), "\n")
 	for i, row := range rows {

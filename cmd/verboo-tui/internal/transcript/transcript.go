@@ -55,7 +55,13 @@ func (t *Transcript) Apply(e *events.Event) []string {
 			t.Queued, t.Echoed = append(t.Queued, t.prompted), false
 		}
 	case events.MessageAdded:
-		return t.delivered(e)
+		var rows []string
+		for _, prompt := range t.Dequeue(e.Delivers) {
+			rows = append(rows, t.Prompt(prompt)...)
+		}
+		return rows
+	case events.TaskStopped:
+		t.Dequeue(e.Delivers)
 	case events.ModelReplied:
 		if e.Message != nil {
 			return t.replied(e.Message)
@@ -136,22 +142,26 @@ func (t *Transcript) started(e *events.Event) []string {
 	if t.prompted != nil && t.prompted.TaskID == e.TaskID {
 		text = t.prompted.Prompt // which is empty if the task only goes on
 	}
-	if t.Echoed = false; echoed {
-		return nil
+	var rows []string
+	for _, left := range t.Queued { // by a task that failed; the model reads them first
+		rows = append(rows, t.Prompt(left.Prompt)...)
 	}
-	return t.Prompt(text)
+	if t.Queued, t.Echoed = nil, false; echoed {
+		return rows
+	}
+	return append(rows, t.Prompt(text)...)
 }
 
-func (t *Transcript) delivered(e *events.Event) []string {
-	var rows []string
+// Dequeue takes the prompts with these keys out of Queued, and returns their texts.
+func (t *Transcript) Dequeue(keys []string) (prompts []string) {
 	t.Queued = slices.DeleteFunc(t.Queued, func(q *events.Event) bool {
-		taken := slices.Contains(e.Delivers, q.ID)
+		taken := slices.Contains(keys, q.ID)
 		if taken {
-			rows = append(rows, t.Prompt(q.Prompt)...)
+			prompts = append(prompts, q.Prompt)
 		}
 		return taken
 	})
-	return rows
+	return prompts
 }
 
 func (t *Transcript) modelFailed(e *events.Event) []string {
