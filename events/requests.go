@@ -20,7 +20,8 @@ const (
 const (
 	GetHistory     Verb[HistoryRequest, History] = "history"
 	RewriteHistory Verb[RewriteRequest, None]    = "rewrite"
-	ReadJournal    Verb[JournalRequest, Page]    = "journal"
+	// ReadJournal also reads a session that is not open.
+	ReadJournal Verb[JournalRequest, Page] = "journal"
 	// Record appends a plugin's own event to the journal of the agent that it
 	// names, and publishes it. An event whose Key was recorded before is dropped.
 	Record Verb[Event, None] = "record"

@@ -26,7 +26,8 @@ const (
 	Send Verb[SendRequest, Agent] = "message"
 	// Wait returns when the agent's task has settled, or the time is up.
 	Wait Verb[WaitRequest, Agent] = "wait"
-	// List returns every agent of the session, oldest first.
+	// List returns every agent of the session, oldest first. Of a session that is
+	// not open, which the start of its id may name, it returns only their Refs.
 	List Verb[Ref, []Agent] = "list"
 	// StopAgent cancels the agent's task, stand-ins and descendants, and waits.
 	StopAgent Verb[StopRequest, None] = "stop"

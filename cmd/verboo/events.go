@@ -132,7 +132,11 @@ func follow(ctx context.Context, follower *journal.Follower, visit func(*events.
 
 func eventLine(e *events.Event) string {
 	what := cmp.Or(e.Text, e.Error, string(e.ToolInput), e.Prompt, e.TaskSubject, e.Model)
-	details := strings.Fields(strings.Join([]string{e.ToolName, string(e.Outcome), clip.Head(what, 200)}, " "))
+	outcome := string(e.Outcome)
+	if e.Text != "" { // it says so itself, or else the outcome is that of its cause
+		outcome = ""
+	}
+	details := strings.Fields(strings.Join([]string{e.ToolName, outcome, clip.Head(what, 200)}, " "))
 	return strings.TrimSpace(fmt.Sprintf("%s  %-8.8s  %-12s  %-18s  %s",
 		e.Time.Local().Format(time.TimeOnly), e.SessionID, e.AgentID, e.Name, strings.Join(details, " ")))
 }

@@ -6,6 +6,20 @@ rule_files:
 tests:
   - interval: 1m
     input_series:
+      - series: verboo_chains_total{job="verboo", instance="bad", status="gave_up"}
+        values: 0 0 1 1
+      - series: verboo_chains_total{job="verboo", instance="good", status="recovered"}
+        values: 0 0 1 1
+    alert_rule_test:
+      - alertname: VerbooChainFailed
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations:
+              summary: A task failed on bad, and no fallback mended it.
+
+  - interval: 1m
+    input_series:
       - series: verboo_tasks_total{job="verboo", instance="bad", agent="main", outcome="failed"}
         values: 0 0 1 2 3 4
       - series: verboo_tasks_total{job="verboo", instance="good", agent="main", outcome="failed"}

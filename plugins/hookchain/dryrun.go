@@ -48,9 +48,10 @@ func readEvent(path string) (*events.Event, error) {
 	if err := userjson.DecodeForeign(file, e); err != nil {
 		return nil, err
 	}
+	if e.Name = events.Name(strings.TrimSpace(string(e.Name))); !events.IsName(string(e.Name)) {
+		return nil, fmt.Errorf(`%s: an event needs a "hook_event_name" such as %q, not %q`, path, events.TaskCompleted, e.Name)
+	}
 	switch e.Name {
-	case "":
-		return nil, fmt.Errorf(`%s: an event needs a "hook_event_name", such as %q`, path, events.TaskCompleted)
 	case events.PostToolUse:
 		e.Outcome = cmp.Or(e.Outcome, events.Success)
 	case events.PostToolUseFailure:

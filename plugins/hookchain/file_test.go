@@ -24,6 +24,12 @@ func TestABrokenFileStopsARunOnlyWhenSwitchedOn(t *testing.T) {
 	w.expectCount("requests", len(w.Model.Requests()), 0)
 }
 
+func TestARunSaysThatItHasNoRules(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "", scripted.Say("Done."))
+	e2e.Contains(t, w.Headless("go").Want(0).Stderr, "has no rules")
+}
+
 func TestWhileOffTheFileIsNeverOpened(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, giveUp("no luck"))
@@ -93,7 +99,7 @@ func TestADryRunExplainsAndDoesNothing(t *testing.T) {
 	w := newWorld(t, unguarded(retry, `{"id": "quota", `+taskFails+`, "condition": {"errorIncludes": ["quota"]}, "actions": [`+notify+`]}`), giveUp("no luck"))
 	w.Env[switchVariable] = ""
 	w.Headless("go", "--session-id", "last-night").Want(1)
-	w.Write("event.json", `{"hook_event_name": "TaskCompleted", "outcome": "timeout", "chain_depth": 2, "error": "Quota"}`)
+	w.Write("event.json", `{"hook_event_name": " TaskCompleted ", "outcome": "timeout", "chain_depth": 2, "error": "Quota"}`)
 
 	e2e.Contains(t, w.Run("rules", "test", "--session", "last").Want(0).Stdout, "retry matches and would fire", "quota does not match: errorIncludes")
 	e2e.Contains(t, w.Run("rules", "test", "event.json").Want(0).Stdout, "quota matches, but is skipped (depth_limit)")

@@ -128,6 +128,14 @@ func TestAFallbackHasNoMoreRights(t *testing.T) {
 	}
 }
 
+func TestAFallbackFacesTheStopHooksOfItsTask(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, unguarded(retry), giveUp("no luck"))
+	w.Model.Thread(takeover, scripted.Say("Mended."), scripted.Say("Tested."))
+	w.Settings(`{"hooks": {"Stop": [{"hooks": [{"command": "test -f once || { touch once; echo run the tests >&2; exit 2; }"}]}]}}`)
+	e2e.Contains(t, w.Headless("go").Want(0).Stdout, "Tested.")
+}
+
 func TestSkippedActionsDoNotStopTheChain(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, unguarded(`{"id": "all", `+taskFails+`, "actions": [

@@ -87,6 +87,9 @@ func (s *source) open(serving bool) (notices []string, err error) {
 		}
 		notices = []string{keeping(err)}
 	}
+	if err == nil && len(config.Rules) == 0 {
+		notices = []string{fmt.Sprintf("Hook chains are on, but %s has no rules.", s.path)}
+	}
 	s.config = config
 	return notices, nil
 }

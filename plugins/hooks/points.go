@@ -17,8 +17,10 @@ const (
 	// preCompact is consulted by whoever compacts, with the trigger in Data.
 	preCompact events.Name = "PreCompact"
 
-	mainAgent  = `agent_id == "main"`
-	otherAgent = `agent_id != "main"`
+	mainAgent = `agent_id == "main"`
+	// An agent that takes up the main task must pass the same Stop hooks.
+	mainTask   = `depth == 0`
+	workerTask = `depth > 0`
 )
 
 // An effect is what comes of a hook that blocks.
@@ -55,8 +57,8 @@ var points = sync.OnceValue(func() map[string]point {
 		{event: events.PostToolUse, subject: tool, field: "tool_name", block: tellsModel},
 		{event: events.PostToolUseFailure, subject: tool, field: "tool_name", block: tellsModel},
 		{event: events.UserPromptSubmit, filter: mainAgent, plainContext: true},
-		{event: events.Stop, filter: mainAgent},
-		{event: events.Stop, name: "SubagentStop", filter: otherAgent, subject: agentType, field: "agent_type"},
+		{event: events.Stop, filter: mainTask},
+		{event: events.Stop, name: "SubagentStop", filter: workerTask, subject: agentType, field: "agent_type"},
 		{event: events.TaskCompleted, filter: `outcome == "success"`},
 		{event: events.SessionStart, subject: source, field: "source", block: tellsUser, plainContext: true},
 		{event: events.SessionEnd, subject: reason, field: "reason", block: tellsUser},
