@@ -41,7 +41,9 @@ func (a *Agent) record(e *events.Event) {
 		s.Notice("a " + string(e.Name) + " event could not be recorded: " + err.Error())
 		return
 	}
-	a.journal.Append(e, line)
+	if a.journal.Append(e, line); e.Name == events.AgentSpawned && a.journal.Err() != nil {
+		return // Spawn takes the agent back
+	}
 	a.apply(e)
 	s.publish(e, line)
 	a.deliver(route, e)

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +46,12 @@ func (a *Agent) Spawn(_ context.Context, r events.SpawnRequest) (events.Agent, e
 	child.record(&events.Event{
 		Name: events.AgentSpawned, Key: r.Key, ToolUseID: r.ToolUseID, Spec: &spec, TaskSubject: t.subject, TaskDescription: t.description,
 	})
+	if err := child.journal.Err(); err != nil { // a resume would not know of it
+		s.agents = s.agents[:len(s.agents)-1]
+		child.journal.Close()
+		_ = os.Remove(child.journal.Path()) // if it was made at all
+		return events.Agent{}, events.Errorf(events.CodeUnavailable, "%v", err)
+	}
 	s.link(child)
 	if r.StandIn && !a.busy() { // a late stand-in reopens the task
 		a.task.result = nil
