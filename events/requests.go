@@ -114,6 +114,8 @@ type RewriteRequest struct {
 	// Refresh adds the recap. It also takes the context offers anew, unless the
 	// rewrite keeps the first messages, and with them the provider's cache.
 	Refresh bool `json:"refresh,omitempty"`
+	// Reserve is the part of the window that a recap may not count as tokens left.
+	Reserve int `json:"reserve,omitempty"`
 	// Undo takes back the latest rewrite that stands, in place of Rewrite.
 	Undo bool   `json:"undo,omitempty"`
 	Text string `json:"text,omitempty"` // a line for the user

@@ -82,7 +82,7 @@ func (a *Agent) Rewrite(ctx context.Context, r events.RewriteRequest) (done even
 	var sections []events.Section
 	retake := r.Refresh && r.Rewrite.From == 0
 	if r.Refresh {
-		call := events.ContextCall{Scope: a.scope(), ContextWindow: m.ContextWindow, TokensLeft: m.ContextWindow - a.view().Preview(&r.Rewrite)}
+		call := events.ContextCall{Scope: a.scope(), ContextWindow: m.ContextWindow, TokensLeft: max(m.ContextWindow-r.Reserve-a.view().Preview(&r.Rewrite), 0)}
 		s.mu.Unlock()
 		if retake {
 			sections = s.take(ctx, offers, false, call, nil)

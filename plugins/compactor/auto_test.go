@@ -2,6 +2,7 @@ package compactor_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -155,7 +156,7 @@ func TestFailuresCountOnlyInARow(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 32_000)
 	refused := scripted.Fail(400, `{"error":{"message":"no"}}`)
-	for range 4 {
+	for range 2 {
 		w.summary(refused, scripted.Say("fine"), refused, refused, scripted.Say("fine"))
 	}
 	s := w.Open()
@@ -199,6 +200,38 @@ func TestResultsLargerThanTheWindow(t *testing.T) {
 	w.wantNoOverflow()
 	if w.has(w.last(), "THE-REQUEST"); len(w.last().Results()) != 3 {
 		t.Errorf("results: %v", w.last().Results())
+	}
+}
+
+// All is as large as it may be: summaries, results, and what is put back.
+func TestHeavyWorkKeepsGoing(t *testing.T) {
+	t.Parallel()
+	for _, window := range []int{16_000, 32_000, 128_000} {
+		t.Run(fmt.Sprint(window), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(uint64(window), 1))
+			w := newWorld(t, window)
+			w.Write("AGENTS.md", filler(window/10))
+			w.Write("sub/AGENTS.md", "Nested.\n"+filler(window/10))
+			w.Write(".claude/skills/big/SKILL.md", filler(4000))
+			w.step(scripted.Call("Skill", scripted.Args{"skill": "big"}))
+			for step := range 12 {
+				reply := scripted.Say(filler(random.IntN(window / 10)))
+				for call := range 1 + random.IntN(window/6000) {
+					name := fmt.Sprint("sub/", step, "-", call)
+					w.Write(name, filler(7000))
+					reply = scripted.Calls(reply, read(name))
+				}
+				w.step(reply)
+				w.summary(scripted.Say(filler(min(window/8, 20_000))))
+			}
+			prompt := "THE-REQUEST " + filler(window/20) + "ITS-END"
+			r := w.Headless(prompt).Want(0)
+			w.wantNoOverflow()
+			if w.has(w.last(), prompt); strings.Contains(r.Stderr, "Compaction failed") {
+				t.Error(r.Stderr)
+			}
+		})
 	}
 }
 

@@ -41,8 +41,6 @@ func (j *job) obey(ctx context.Context, v *view, arguments string) error {
 	if err != nil {
 		return err
 	}
-	j.host.Show(ctx, j.scope.Ref, events.SlotStatus, "compacting…")
-	defer j.host.Show(context.WithoutCancel(ctx), j.scope.Ref, events.SlotStatus, "")
 	if err := j.compact(ctx, v, o); err != nil {
 		return err
 	}

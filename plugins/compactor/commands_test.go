@@ -110,6 +110,16 @@ func TestAnotherModelGetsATranscript(t *testing.T) {
 	w.has(pieces[len(pieces)-1], "LAST", "THE-SUMMARY")
 }
 
+func TestTheCachedPrefixFollowsItsFlag(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 200_000, `"featureFlags": {"file": "~/flags.json"}`)
+	w.Write("~/flags.json", `{"features": {"tengu_compact_cache_prefix": {"defaultValue": false}}}`)
+	threeTurns(w).Submit("/compact")
+	if w.has(w.last(), "<transcript>", "answer-three"); len(w.last().Tools) > 0 {
+		t.Errorf("the request has tools: %v", w.last().Tools)
+	}
+}
+
 func TestAFailedSummaryChangesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 200_000)

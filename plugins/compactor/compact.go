@@ -38,7 +38,8 @@ func (j *job) compact(ctx context.Context, v *view, o order) error {
 	end := o.to
 	o.to = max(o.from, min(o.to, v.unread()))
 	with := v.inForce(o)
-	unread, cut := v.fit(o.to, end, v.room()-textTokens(with))
+	// A third stays free for the next steps, and for text that is denser than estimated.
+	unread, cut := v.fit(o.to, end, (v.room()-textTokens(with))*2/3)
 	if o.from == o.to && !cut {
 		return errNothing
 	}
@@ -57,6 +58,10 @@ func (j *job) compact(ctx context.Context, v *view, o order) error {
 
 	text := "Shortened messages that were too large for the context window."
 	if o.from < o.to {
+		if j.scope.Depth == 0 {
+			j.host.Show(ctx, j.scope.Ref, events.SlotStatus, "compacting…")
+			defer j.host.Show(context.WithoutCancel(ctx), j.scope.Ref, events.SlotStatus, "")
+		}
 		summary, err := j.summarise(ctx, v, o)
 		if err != nil {
 			j.count(ctx, "summary", err)
@@ -69,7 +74,7 @@ func (j *job) compact(ctx context.Context, v *view, o order) error {
 			workfile.Count(o.to-o.from, "message"), short(v.size(o.from, o.to)), short(events.EstimateTokens(len(summary))))
 	}
 	err = j.host.Rewrite(ctx, events.RewriteRequest{
-		Ref: j.scope.Ref, Version: v.Version, Refresh: true, Text: text,
+		Ref: j.scope.Ref, Version: v.Version, Refresh: true, Reserve: v.ContextWindow - v.threshold, Text: text,
 		Rewrite: events.Rewrite{From: o.from, To: end, With: append(with, unread...)},
 	})
 	j.count(ctx, "summary", err)

@@ -49,7 +49,8 @@ type loader struct {
 	host  *sdk.Host
 	agent events.Ref
 	cwd   string
-	room  int // bytes
+	room  int  // bytes
+	quiet bool // its problems would be repeats
 
 	documents []document
 	problems  []string
@@ -58,7 +59,7 @@ type loader struct {
 func (a *agent) loader(host *sdk.Host, scope events.Scope) *loader {
 	return &loader{
 		given: a.given, host: host, agent: scope.Ref, room: cmp.Or(a.room, defaultRoom),
-		cwd: permission.Resolve(scope.Cwd, "", "."),
+		cwd: permission.Resolve(scope.Cwd, "", "."), quiet: scope.AgentID != events.MainAgent,
 	}
 }
 
@@ -165,7 +166,7 @@ func (l *loader) finish(ctx context.Context, heading string) string {
 		}
 		fmt.Fprintf(&out, "<file path=%q>\n%s\n</file>\n", d.path, d.text)
 	}
-	if l.agent.AgentID == events.MainAgent { // workers would repeat them
+	if !l.quiet {
 		for _, problem := range l.problems {
 			l.host.Show(ctx, l.agent, events.SlotNotice, problem)
 		}

@@ -75,7 +75,7 @@ func (p *plugin) recap(ctx context.Context, host *sdk.Host, call events.ContextC
 	}
 	a.startOver(ctx, host, call.Scope)
 	l := a.loader(host, call.Scope)
-	l.room = min(l.room, max(call.TokensLeft/2, 0)) // about an eighth of the free tokens
+	l.room, l.quiet = min(l.room, call.TokensLeft/2), true // about an eighth of the free tokens
 	for _, dir := range a.folders {
 		l.addFolders(ctx, dir)
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -54,18 +55,24 @@ func (s *store) notes() ([]*note, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stamps, err := s.stamps()
-	notes, read := make([]*note, 0, len(stamps)), make(map[string]*note, len(stamps))
-	for _, stamp := range stamps {
-		if stamp.file == indexFile {
-			continue
-		}
-		n := s.read[stamp.file]
-		if n == nil || n.stamp != stamp {
-			n = readNote(s.dir, stamp)
-		}
-		notes, read[stamp.file] = append(notes, n), n
+	stamps = slices.DeleteFunc(stamps, func(s stamp) bool { return s.file == indexFile })
+	notes := make([]*note, len(stamps))
+	var reading sync.WaitGroup
+	readers := runtime.GOMAXPROCS(0)
+	for first := range readers {
+		reading.Go(func() {
+			for i := first; i < len(stamps); i += readers {
+				if notes[i] = s.read[stamps[i].file]; notes[i] == nil || notes[i].stamp != stamps[i] {
+					notes[i] = readNote(s.dir, stamps[i])
+				}
+			}
+		})
 	}
-	s.read = read
+	reading.Wait()
+	s.read = make(map[string]*note, len(notes))
+	for _, n := range notes {
+		s.read[n.file] = n
+	}
 	slices.SortFunc(notes, func(a, b *note) int { return cmp.Or(b.modified.Compare(a.modified), cmp.Compare(a.file, b.file)) })
 	return notes, err
 }
