@@ -24,7 +24,7 @@ func (p *process) greeting(stdout io.Reader) io.ReadCloser {
 		p.firstLine = strings.TrimSpace(string(line))
 		p.mu.Unlock()
 		_, _ = fmt.Fprintln(end, p.firstLine)
-		_, _ = io.Copy(p.log, output)
+		p.log.take(output)
 	}()
 	return first
 }

@@ -51,7 +51,7 @@ func (p *plugin) launch(setup events.Setup) (*instance, error) {
 		},
 		StartTimeout: startTimeout,
 		Logger:       hclog.NewNullLogger(),
-		Stderr:       child.log, SyncStdout: child.log, SyncStderr: child.log,
+		SyncStdout:   child.log, SyncStderr: child.log,
 		// The socket's folder is removed once connected, so the connection must last.
 		GRPCDialOptions: []grpc.DialOption{grpc.WithIdleTimeout(0)},
 	})

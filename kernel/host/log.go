@@ -1,18 +1,24 @@
 package host
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/kernel/mask"
 )
 
-// A log that reaches this size becomes the old one.
-const logLimit = 1 << 20
+const (
+	// A log that reaches this size becomes the old one.
+	logLimit = 1 << 20
+	panicked = "panic:"
+)
 
 // A log takes what a plugin's process prints.
 type log struct {
@@ -33,8 +39,14 @@ func (l *log) Write(data []byte) (int, error) {
 	masked, _ := l.mask.Bytes(data)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if text := bytes.TrimSpace(masked); len(text) > 0 && !bytes.HasPrefix([]byte(l.last), []byte("panic:")) {
-		l.last = clip.Line(string(text[bytes.LastIndexByte(text, '\n')+1:]), 200)
+	if text := bytes.TrimSpace(masked); len(text) > 0 && !strings.HasPrefix(l.last, panicked) {
+		var line []byte
+		for line = range bytes.Lines(text) {
+			if bytes.HasPrefix(line, []byte(panicked)) {
+				break
+			}
+		}
+		l.last = clip.Line(string(bytes.TrimSpace(line)), 200)
 	}
 	if info, err := os.Stat(l.path); err != nil {
 		_ = os.MkdirAll(filepath.Dir(l.path), 0o700)
@@ -46,6 +58,27 @@ func (l *log) Write(data []byte) (int, error) {
 		_ = file.Close()
 	}
 	return len(data), nil
+}
+
+// take logs all of output, in batches, so that a flood is cheap, and of whole
+// lines, so that no secret is cut in two and missed by the mask.
+func (l *log) take(output io.Reader) {
+	const longest = bufio.MaxScanTokenSize
+	batches := bufio.NewScanner(output)
+	batches.Buffer(make([]byte, longest), longest)
+	batches.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		end := bytes.LastIndexByte(data, '\n') + 1
+		if atEOF || end == 0 && len(data) == longest {
+			end = len(data)
+		}
+		if end == 0 {
+			return 0, nil, nil
+		}
+		return end, data[:end], nil
+	})
+	for batches.Scan() {
+		_, _ = l.Write(batches.Bytes())
+	}
 }
 
 // explain adds the plugin's last words to err.

@@ -103,9 +103,19 @@ func (p *process) Wait(context.Context) error {
 
 func (p *process) Kill(context.Context) error { p.kill(); return nil }
 func (p *process) Stdout() io.ReadCloser      { return p.greeting(p.untilExit(p.stdout)) }
-func (p *process) Stderr() io.ReadCloser      { return p.untilExit(p.stderr) }
 func (p *process) Name() string               { return p.command[0] }
 func (p *process) ID() string                 { return strconv.Itoa(p.pid()) }
+
+// Stderr gives go-plugin only the end of the output, since it would parse and
+// write each line by itself.
+func (p *process) Stderr() io.ReadCloser {
+	empty, end := io.Pipe()
+	go func() {
+		defer end.Close()
+		p.log.take(p.untilExit(p.stderr))
+	}()
+	return empty
+}
 
 // untilExit bounds reads of a pipe that a process which left the session may hold open.
 func (p *process) untilExit(pipe *os.File) io.ReadCloser {
