@@ -84,7 +84,11 @@ func (p *plugin) contextCommand(ctx context.Context, host *sdk.Host, call events
 	} else {
 		out.WriteString("Auto-compaction is off")
 	}
-	fmt.Fprintf(&out, "; full at %s.\n\nEstimated parts:\n", short(v.limit))
+	fmt.Fprintf(&out, "; full at %s.\n\n", short(v.limit))
+	if len(v.Messages) == 0 {
+		return events.CommandResult{Output: out.String() + "The system prompt and the tools count from the first prompt on."}, nil
+	}
+	out.WriteString("Estimated parts:\n")
 	parts := v.parts()
 	for _, name := range slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(parts))), func(a, b string) int { return parts[b] - parts[a] }) {
 		if parts[name] > 0 {
@@ -92,9 +96,7 @@ func (p *plugin) contextCommand(ctx context.Context, host *sdk.Host, call events
 		}
 	}
 	starts := append(v.turns(), len(v.Messages))
-	if len(starts) > 1 {
-		out.WriteString("\nTurns:\n")
-	}
+	out.WriteString("\nTurns:\n")
 	for i, start := range starts[:len(starts)-1] {
 		fmt.Fprintf(&out, "%3d. %6s  %s\n", i+1, short(v.size(start, starts[i+1])), opening(v.Messages[start], 60))
 	}

@@ -48,6 +48,14 @@ func TestCompactAndUndo(t *testing.T) {
 	e2e.Contains(t, w.refusal(s, "/compact undo"), "to take back")
 }
 
+func TestAnEmptySession(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 32_000)
+	s := w.Open()
+	e2e.Contains(t, s.Submit("/context").Output, "Compacts at 24.8K; full at 30.0K", "from the first prompt on")
+	e2e.Contains(t, w.refusal(s, "/compact"), "nothing to compact")
+}
+
 func TestUpToKeepsTheEnd(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 200_000)
