@@ -205,11 +205,17 @@ func number(text string) int64 {
 	return n
 }
 
-// blobSizes returns each blob's size, or -1.
+// blobSizes returns each blob's size, or -1. The work is split, since git opens
+// a file for every blob that is not packed.
 func (r repo) blobSizes(ctx context.Context, blobs []string) ([]int64, error) {
-	text, err := r.output(ctx, []byte(strings.Join(blobs, "\n")), "cat-file", "--buffer", "--batch-check=%(objectsize)")
+	parts := slices.Collect(slices.Chunk(blobs, max(fewFiles, len(blobs)/workers()+1)))
+	answers := make([]string, len(parts))
+	err := inParallel(len(parts), func(i int) (err error) {
+		answers[i], err = r.output(ctx, []byte(strings.Join(parts[i], "\n")), "cat-file", "--buffer", "--batch-check=%(objectsize)")
+		return err
+	})
 	var sizes []int64
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(strings.Join(answers, "")) {
 		sizes = append(sizes, number(strings.TrimSpace(line)))
 	}
 	if err == nil && len(sizes) != len(blobs) {

@@ -251,13 +251,15 @@ func (s *snapshot) ignores(name string) bool {
 	return found
 }
 
+func workers() int { return min(runtime.GOMAXPROCS(0), 8) }
+
 // inParallel calls work with each number below n, until one call fails.
 func inParallel(n int, work func(i int) error) error {
 	var group errgroup.Group
-	workers := min(runtime.GOMAXPROCS(0), 8, n)
-	for first := range workers {
+	stride := min(workers(), n)
+	for first := range stride {
 		group.Go(func() (err error) {
-			for i := first; i < n && err == nil; i += workers {
+			for i := first; i < n && err == nil; i += stride {
 				err = work(i)
 			}
 			return err
