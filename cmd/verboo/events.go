@@ -28,6 +28,8 @@ type eventsOptions struct {
 	json   bool
 	listen string // an address, or empty
 	since  time.Time
+	past   bool // --since was given
+	hub    map[string]string
 	names  []string
 }
 
@@ -39,6 +41,7 @@ func (a *app) eventsCommand() *cobra.Command {
 		Long:  "Follow the events of every run in this project, or only those with these names, until stopped.",
 		Example: `  verboo events
   verboo events --json TaskCompleted ChainSettled
+  verboo events --since 8h
   verboo events --listen 127.0.0.1:4222`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(c *cobra.Command, args []string) error {
@@ -51,6 +54,7 @@ func (a *app) eventsCommand() *cobra.Command {
 	c.Flags().BoolVar(&o.json, "json", false, "print each event as a line of JSON")
 	c.Flags().StringVar(&o.listen, "listen", "", "also serve the events to NATS clients, at `host:port`")
 	c.Flag("listen").NoOptDefVal = anyLoopbackPort
+	o.streamFlags(c)
 	return c
 }
 
@@ -86,8 +90,7 @@ func (a *app) followEvents(ctx context.Context, o *eventsOptions) error {
 		publish = r.publish
 		fmt.Fprintf(os.Stderr, "NATS_URL=%s\nNATS_TOKEN=%s\n", r.readers.URL, r.readers.Token)
 	}
-	headless.Say(os.Stderr, "following the runs in "+a.project.Root)
-	return follow(ctx, a.store().Follow(o.since), func(e *events.Event) error {
+	return a.followSource(ctx, o, func(e *events.Event) error {
 		if !o.wants(e.Name) {
 			return nil
 		}

@@ -19,6 +19,8 @@ import (
 
 const logPause = 200 * time.Millisecond
 
+var errServerStopped = errors.New(`the server has stopped; its tasks go on when "verboo serve" runs again`)
+
 // tasks is what the subcommands of "verboo task" share.
 type tasks struct {
 	*app
@@ -79,7 +81,7 @@ func (t *tasks) withQueue(act taskAction) func(*cobra.Command, []string) error {
 		defer store.Close()
 		err = act(ctx, store.Queue(name), strings.Join(args, ""))
 		if _, said := errors.AsType[exit](err); err != nil && !said && store.Conn.IsClosed() {
-			return errors.New(`the server has stopped; its tasks go on when "verboo serve" runs again`)
+			return errServerStopped
 		}
 		return err
 	}

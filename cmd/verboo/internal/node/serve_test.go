@@ -2,11 +2,13 @@ package node_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/nats-io/nats.go"
+	"mvdan.cc/sh/v3/shell"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/e2e"
@@ -92,7 +94,7 @@ func TestAfterHoldsATaskAndNoSlot(t *testing.T) {
 	w.submit("other", "--id", "c")
 	w.submit("never", "--id", "d", "--after", "b,c")
 	e2e.Contains(t, w.task("wait", "d").Want(1).Stderr, "task c, which ended as failed")
-	equal(t, "status", w.show("b").Status, queue.Held)
+	e2e.Eventually(t, "b to be held", func() bool { return w.show("b").Status == queue.Held })
 	release()
 
 	w.task("wait", "b").Want(0)
@@ -245,4 +247,16 @@ func TestAnyClientSubmitsWithItsToken(t *testing.T) {
 	again, err := conn.Request("verboo.task.local.good", []byte(`{"prompt": "greet"}`), e2e.Limit)
 	must(t, err)
 	e2e.Contains(t, string(again.Data), "maximum messages per subject")
+}
+
+func TestTheExampleUnitsCommandServes(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, scripted.Shell("go test -h"), scripted.Say("Done."))
+	_, line, _ := strings.Cut(w.Read(filepath.Join(e2e.Root(t), "examples/serve/verboo.service")), "verboo serve")
+	line, _, _ = strings.Cut(line, "\n")
+	flags, err := shell.Fields(line, nil)
+	must(t, err)
+	w.serve(flags...)
+
+	w.task("wait", w.submit("test it")).Want(0)
 }

@@ -54,11 +54,6 @@ func (w *world) show(id string) (e queue.Entry) {
 	return e
 }
 
-func (w *world) await(id string, status queue.Status) {
-	w.T.Helper()
-	e2e.Eventually(w.T, "task "+id+" to be "+string(status), func() bool { return w.show(id).Status == status })
-}
-
 func (w *world) awaitFile(path string) {
 	w.T.Helper()
 	e2e.Eventually(w.T, path, func() bool { return w.Exists(path) && w.Read(path) != "" })

@@ -1,0 +1,190 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/verboo-kernel/verboo/events"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func serve(t testing.TB, dir Dir) (*Server, *Queue) {
+	server, err := dir.Serve(t.Context())
+	must(t, err)
+	t.Cleanup(server.Close)
+	return server, server.Queue(Local)
+}
+
+func work(t testing.TB, q *Queue, run func(context.Context, *Entry) Result) {
+	w := &Worker{
+		Node: Local, Queues: []*Queue{q}, Concurrency: 8, Lease: DefaultLease, Log: func(string) {},
+		Run: func(ctx context.Context, _ *Queue, e *Entry) Result { return run(ctx, e) },
+	}
+	wait, err := w.Start(t.Context())
+	must(t, err)
+	t.Cleanup(wait)
+}
+
+func TestEachTaskOfAGraphRunsOnceAndAfterItsForerunners(t *testing.T) {
+	t.Parallel()
+	const tasks = 60
+	_, q := serve(t, Dir(t.TempDir()))
+	var ran [tasks]atomic.Int32
+	work(t, q, func(_ context.Context, e *Entry) Result {
+		var i int
+		fmt.Sscan(e.ID, &i)
+		if ran[i].Add(1); i > 0 && (ran[i/2].Load() == 0 || ran[i/3].Load() == 0) {
+			t.Errorf("task %d ran early", i)
+		}
+		return Result{}
+	})
+	for i := range tasks {
+		task := Task{Prompt: "go"}
+		if i > 0 {
+			task.After = []string{fmt.Sprint(i / 2), fmt.Sprint(i / 3)}
+		}
+		must(t, q.Submit(t.Context(), fmt.Sprint(i), task))
+	}
+	for i := range tasks {
+		e, err := q.Wait(t.Context(), fmt.Sprint(i))
+		if must(t, err); e.Status != Succeeded || ran[i].Load() != 1 {
+			t.Errorf("task %d ran %d times, and %s", i, ran[i].Load(), e.Status)
+		}
+	}
+}
+
+func TestOfRacingResultsOneIsAccepted(t *testing.T) {
+	t.Parallel()
+	_, q := serve(t, Dir(t.TempDir()))
+	must(t, q.Submit(t.Context(), "one", Task{Prompt: "go"}))
+	var seen [16]string
+	var racing sync.WaitGroup
+	for i := range seen {
+		racing.Go(func() {
+			s, err := q.update(t.Context(), "one", func(s *State) bool { return s.end(Result{Answer: fmt.Sprint(i)}) })
+			seen[i] = fmt.Sprint(s.Result.Answer, err)
+		})
+	}
+	racing.Wait()
+	for _, answer := range seen {
+		if answer != seen[0] {
+			t.Fatalf("the writers disagree: %q", seen)
+		}
+	}
+}
+
+func TestCancellingAHeldTaskFailsThoseAfterIt(t *testing.T) {
+	t.Parallel()
+	_, q := serve(t, Dir(t.TempDir()))
+	work(t, q, func(context.Context, *Entry) Result { <-t.Context().Done(); return Result{} })
+	must(t, q.Submit(t.Context(), "a", Task{Prompt: "go"}))
+	must(t, q.Submit(t.Context(), "b", Task{Prompt: "go", After: []string{"a"}}))
+	changed, stop, err := q.watch("c")
+	must(t, err)
+	defer stop()
+	must(t, q.Submit(t.Context(), "c", Task{Prompt: "go", After: []string{"b"}}))
+	<-changed
+
+	_, err = q.Cancel(t.Context(), "b")
+	must(t, err)
+
+	if e, err := q.Wait(t.Context(), "c"); err != nil || e.Status != Failed {
+		t.Errorf("got %+v, %v", e, err)
+	}
+}
+
+func TestOnlyEndedTasksThatNoneNeedsAreForgotten(t *testing.T) {
+	t.Parallel()
+	_, q := serve(t, Dir(t.TempDir()))
+	for _, id := range []string{"old", "needed"} {
+		must(t, q.Submit(t.Context(), id, Task{Prompt: "go"}))
+		_, err := q.Cancel(t.Context(), id)
+		must(t, err)
+	}
+	must(t, q.Submit(t.Context(), "open", Task{Prompt: "go", After: []string{"needed"}}))
+
+	must(t, q.Forget(t.Context(), time.Now().Add(-time.Hour)))
+	_, err := q.Get(t.Context(), "old")
+	must(t, err)
+	must(t, q.Forget(t.Context(), time.Now().Add(time.Hour)))
+
+	must(t, q.Submit(t.Context(), "old", Task{Prompt: "another"}))
+	all, err := q.List(t.Context())
+	must(t, err)
+	var got string
+	for _, e := range all {
+		got += fmt.Sprintf("%s:%s ", e.ID, e.Status)
+	}
+	if got != "needed:cancelled open:queued old:queued " {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTokensLastAndAllowOnlyTheirOwn(t *testing.T) {
+	t.Parallel()
+	dir := Dir(t.TempDir())
+	first, q := serve(t, dir)
+	must(t, q.Record(t.Context(), &events.Event{ID: "1", Name: events.TaskCompleted}))
+	first.Close()
+	second, _ := serve(t, dir)
+	refused := make(chan error, 8)
+	connect := func(token string) *nats.Conn {
+		conn, err := nats.Connect(second.Address.URL, nats.Token(token), nats.Timeout(patience),
+			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { refused <- err }))
+		must(t, err)
+		t.Cleanup(conn.Close)
+		return conn
+	}
+	reader, submitter := connect(first.Address.ReadToken), connect(first.Address.SubmitToken)
+
+	js, err := jetstream.New(reader)
+	must(t, err)
+	notifier, err := js.CreateOrUpdateConsumer(t.Context(), eventStream, jetstream.ConsumerConfig{Durable: "notifier"})
+	must(t, err)
+	missed, err := notifier.Next()
+	must(t, err)
+	must(t, missed.DoubleAck(t.Context()))
+
+	must(t, reader.Publish("verboo.task.local.x", nil))
+	must(t, submitter.Publish("verboo.state.local.x", nil))
+	_, err = submitter.SubscribeSync(events.AllEvents)
+	must(t, err)
+	for range 3 {
+		select {
+		case <-refused:
+		case <-time.After(patience):
+			t.Fatal("a token did more than it may")
+		}
+	}
+	if _, err := nats.Connect(second.Address.URL); err == nil {
+		t.Error("a client with no token got in")
+	}
+}
+
+func TestTheAddressesOfARepositoryShareAQueue(t *testing.T) {
+	t.Parallel()
+	want := NameOf("https://example.com/acme/app")
+	for _, remote := range []string{
+		"git@example.com:acme/app.git", "ssh://git@Example.com:22/acme/app.git", "https://ana:secret@example.com/acme/app.git/", "example.com:/acme/app",
+	} {
+		if got := NameOf(remote); got != want {
+			t.Errorf("%s has the queue %s, not %s", remote, got, want)
+		}
+	}
+	if other := NameOf("https://example.com/other/app"); other == want || NameOf("/srv/my app.git") != NameOf("file:///srv/my app/.git") || !events.IsName(NameOf("/srv/é.x")) {
+		t.Error("the names do not tell repositories apart, or are no subject tokens")
+	}
+}
