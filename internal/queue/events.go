@@ -53,10 +53,13 @@ func Outline(e *events.Event, content bool) *events.Event {
 		o.Options = map[string]string{TaskOption: id}
 	}
 	short := func(text string) string { return clip.Middle(text, contentBytes) }
-	if content || e.Name == teamMessage {
-		o.Text, o.Data = short(e.Text), e.Data
+	if e.Name == teamMessage {
+		o.Text, o.Data = short(e.Text), addressed(e.Data)
 	}
 	if content {
+		if o.Text = short(e.Text); len(e.Data) <= 4*contentBytes {
+			o.Data = e.Data
+		}
 		o.Cwd, o.Source, o.Reason, o.Error, o.TaskSubject = e.Cwd, e.Source, short(e.Reason), short(e.Error), e.TaskSubject
 		o.TaskDescription, o.LastAssistantMessage, o.ToolResponse = short(e.TaskDescription), short(e.LastAssistantMessage), short(e.ToolResponse)
 		if len(e.ToolInput) <= contentBytes {
@@ -64,6 +67,21 @@ func Outline(e *events.Event, content bool) *events.Event {
 		}
 	}
 	return o
+}
+
+// addressed leaves of a team message what its sender wrote, without the facts of the task.
+func addressed(data []byte) []byte {
+	var m struct {
+		Team       string   `json:"team"`
+		Recipients []string `json:"recipients"`
+		Summary    string   `json:"summary"`
+		Message    string   `json:"message"`
+		RuleID     string   `json:"rule_id,omitempty"`
+	}
+	_ = wire.Unmarshal(data, &m) // what is not read is not sent
+	m.Message = clip.Middle(m.Message, contentBytes)
+	data, _ = wire.Marshal(m) // strings always encode
+	return data
 }
 
 // Record returns once the stream has an event.

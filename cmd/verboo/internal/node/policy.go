@@ -18,7 +18,9 @@ func (s *site) request(e *queue.Entry, dir string) (events.OpenRequest, error) {
 	t, r := e.Task, s.node.Session
 	r.SessionID, r.Cwd, r.Model = e.Session, dir, cmp.Or(t.Model, r.Model)
 	r.MaxTurns, r.TimeoutMs = tighter(r.MaxTurns, t.MaxTurns), tighter(r.TimeoutMs, t.TimeoutMs)
-	r.PermissionMode = stricter(cmp.Or(s.kernel.Gate.Policy().Mode, events.ModeDefault), t.PermissionMode)
+	if t.PermissionMode != "" {
+		r.PermissionMode = stricter(cmp.Or(s.kernel.Gate.Policy().Mode, events.ModeDefault), t.PermissionMode)
+	}
 	r.Options = map[string]string{queue.TaskOption: e.ID}
 	maps.Copy(r.Options, s.node.Session.Options)
 	if t.Verify != "" {
@@ -49,7 +51,7 @@ func tighter[N int | int64](a, b N) N {
 // stricter never leaves a node's sandbox, in which even allowed commands are confined.
 func stricter(node, asked events.PermissionMode) events.PermissionMode {
 	rising := []events.PermissionMode{events.ModePlan, events.ModeDefault, events.ModeAcceptEdits, events.ModeSandbox, events.ModeBypass}
-	if asked == "" || node == events.ModeSandbox && asked != events.ModePlan || slices.Index(rising, asked) > slices.Index(rising, node) {
+	if node == events.ModeSandbox && asked != events.ModePlan || slices.Index(rising, asked) > slices.Index(rising, node) {
 		return node
 	}
 	return asked

@@ -8,7 +8,6 @@ import (
 
 func TestATaskNeverWidensTheNodesMode(t *testing.T) {
 	for _, c := range []struct{ node, asked, want events.PermissionMode }{
-		{events.ModeBypass, "", events.ModeBypass},
 		{events.ModeBypass, events.ModeSandbox, events.ModeSandbox},
 		{events.ModeAcceptEdits, events.ModeBypass, events.ModeAcceptEdits},
 		{events.ModeAcceptEdits, events.ModeSandbox, events.ModeAcceptEdits},

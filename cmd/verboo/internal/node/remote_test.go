@@ -58,6 +58,7 @@ func TestARunSendsEventsAndKeepsItsContent(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, scripted.Shell("echo private output; false"), giveUp(), scripted.Say("shared answer"))
 	w.Write(".verboo/hook-chains.json", rule(onFailure, `{"type": "notify_team", "summary": "Come and look", "messageTemplate": "It broke."}`))
+	w.Write(".verboo/team.json", `{"name": "ops", "members": [{"name": "oncall"}]}`)
 	w.task("list").Want(0) // the stream exists from now on
 
 	w.run("private prompt", e2e.Bypass, "--hook-chains").Want(1)
