@@ -34,7 +34,13 @@ type taskAction func(ctx context.Context, q *queue.Queue, id string) error
 func (a *app) taskCommand() *cobra.Command {
 	t := &tasks{app: a}
 	c := &cobra.Command{
-		Use: "task", Short: "Submit tasks to \"verboo serve\", and follow them", Args: exactly(0), RunE: t.withQueue(t.list),
+		Use: "task", Short: "Submit tasks to \"verboo serve\", and follow them", RunE: t.withQueue(t.list),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usage(`there is no command "task %s"; see "verboo task --help"`, args[0])
+			}
+			return nil
+		},
 		Example: `  id=$(verboo task submit "fix the flaky test" --verify 'go test ./...' --worktree)
   verboo task wait "$id"`,
 	}
@@ -102,8 +108,9 @@ func (t *tasks) list(ctx context.Context, q *queue.Queue, _ string) error {
 	}
 	rows := []string{"ID\tSTATUS\tSUBMITTED\tCOST\tSUBJECT"}
 	for _, e := range all {
+		subject := strings.ReplaceAll(clip.Line(e.Task.Prompt, 70), "\t", " ")
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t$%.2f\t%s",
-			e.ID, e.Status, e.Submitted.Local().Format("2006-01-02 15:04"), e.Result.CostUSD, clip.Line(e.Task.Prompt, 70)))
+			e.ID, e.Status, e.Submitted.Local().Format("2006-01-02 15:04"), e.Result.CostUSD, subject))
 	}
 	return printTable(rows)
 }

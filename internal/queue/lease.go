@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -186,7 +187,7 @@ func (l *lease) attempt(serving context.Context, e *Entry) (err error) {
 	result.Answer, result.Error = clip.Middle(result.Answer, limit), clip.Middle(result.Error, limit)
 	err = q.change(context.WithoutCancel(serving), e, func(s *State) bool { return l.owns(s) && release(s, result, lost) })
 	if err == nil && e.Holder == l.holder && e.Status != Queued {
-		w.Log(fmt.Sprintf("task %s: %s", l.id, e.Status))
+		w.Log(strings.TrimSuffix(fmt.Sprintf("task %s: %s: %s", l.id, e.Status, clip.Line(e.Result.Error, 2*subjectBytes)), ": "))
 		return nil
 	}
 	if err == nil && e.Status != Queued {

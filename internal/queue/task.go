@@ -37,10 +37,10 @@ type Task struct {
 // NewID returns an id for a task that was given none.
 func NewID() string { return strings.ToLower(rand.Text()[:10]) }
 
-// CheckID refuses an id that cannot be part of a subject, or of a branch's name.
+// CheckID refuses an id that cannot be part of a subject or a branch's name, or reads as a flag.
 func CheckID(id string) error {
-	if !events.IsName(id) {
-		return events.Errorf(events.CodeInvalid, "a task's id is up to 64 letters, digits, - and _, not %q", id)
+	if !events.IsName(id) || id[0] == '-' {
+		return events.Errorf(events.CodeInvalid, "a task's id is up to 64 letters, digits, - and _, with no - first, not %q", id)
 	}
 	return nil
 }

@@ -19,10 +19,10 @@ import (
 )
 
 const (
-	// A node that cannot reach git or the hub leaves the task for a while, for any node.
-	setbackPause = 2 * time.Second
-	maxSetbacks  = 4
-	gitLimit     = 30 * time.Minute
+	// A node that cannot reach git or the hub leaves the task for any node, after
+	// a pause that doubles from a second: for about a quarter of an hour in all.
+	maxSetbacks = 10
+	gitLimit    = 30 * time.Minute
 
 	preparePoint events.Name = "PrepareWorktree"
 )
@@ -40,8 +40,8 @@ func (s *site) runInCheckout(ctx context.Context, e *queue.Entry) (result queue.
 	}
 	if err != nil {
 		result.ExitCode, result.Error = headless.ExitOf(err), fmt.Sprintf("on %s: %v", s.node.Name, err)
-		if result.ExitCode == headless.ExitFailed && e.Attempt < maxSetbacks {
-			result.RetryAt = time.Now().Add(time.Duration(e.Attempt) * setbackPause)
+		if result.ExitCode == headless.ExitFailed && e.Attempt <= maxSetbacks {
+			result.RetryAt = time.Now().Add(time.Second << (e.Attempt - 1))
 		}
 	}
 	return result

@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -187,4 +188,17 @@ func TestACredentialsFileOpensTheHub(t *testing.T) {
 	w.node("ada", "--hub-creds", w.Path("~/hub.creds"))
 	w.Settings(`{"hub": {"credentials": "~/hub.creds"}}`)
 	w.task("wait", w.submit("come in")).Want(0)
+}
+
+func TestATaskOutlastsAnOutageOfItsRemote(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, scripted.Say("Done."))
+	must(t, os.Rename(w.origin, w.origin+".away"))
+	node := w.node("ada")
+	id := w.submit("go")
+	e2e.Eventually(t, "a setback", func() bool { return strings.Contains(node.Stderr(), "postponed: on ada: git") })
+
+	must(t, os.Rename(w.origin+".away", w.origin))
+
+	w.task("wait", id).Want(0)
 }
