@@ -90,7 +90,7 @@ func (a *Agent) newCall(r events.CallRequest, id, plugin string, shared *step) *
 	switch {
 	case c.tool == nil:
 		c.flaw = events.Errorf(events.CodeNotFound, "There is no tool named %q. Use one of those that you were given.", r.Name)
-	case !r.Approved && !has(a.limits(), r.Name), shared != nil && !(&host.Matcher{Event: &events.Event{Scope: c.event.Scope}}).Match(c.tool.Filter):
+	case !r.Approved && !has(a.limits(), r.Name), shared != nil && !host.Matches(c.tool.Filter, &events.Event{Scope: c.event.Scope}):
 		c.flaw = events.Errorf(events.CodeDenied, "%s is not among this agent's tools now.", r.Name)
 	default:
 		c.flaw = c.parse()

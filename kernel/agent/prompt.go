@@ -56,13 +56,13 @@ func (a *Agent) setPrompt(offers *host.Offers, sections []events.Section) {
 			system.Sections = append(system.Sections, events.Section{Name: "mode:" + m.Name, Text: m.Prompt})
 		}
 	}
-	matcher, limits := &host.Matcher{Event: &events.Event{Scope: a.scope()}}, a.limits()
+	scope, limits := a.scope(), a.limits()
+	now := &events.Event{Scope: scope}
 	for _, tool := range offers.Tools {
-		if has(limits, tool.Name) && !a.s.Gate.Hides(tool.Name) && matcher.Match(tool.Filter) {
+		if has(limits, tool.Name) && !a.s.Gate.Hides(tool.Name) && host.Matches(tool.Filter, now) {
 			system.Tools = append(system.Tools, tool.ToolSpec)
 		}
 	}
-	scope := matcher.Event.Scope
 	if !reflect.DeepEqual(system, a.view().System) || a.takenIn.Cwd != scope.Cwd || !maps.Equal(a.takenIn.Options, scope.Options) {
 		a.record(&events.Event{Name: events.PromptSet, System: system})
 	}
@@ -71,11 +71,11 @@ func (a *Agent) setPrompt(offers *host.Offers, sections []events.Section) {
 // take gathers the contexts, or the recaps, that apply. One that is empty is kept,
 // so that it too stays as it is. One that fails is left out, and tried next time.
 func (s *Session) take(ctx context.Context, offers *host.Offers, recap bool, call events.ContextCall, taken []events.Section) []events.Section {
-	matcher := &host.Matcher{Event: &events.Event{Scope: call.Scope}}
+	now := &events.Event{Scope: call.Scope}
 	sections := make([]events.Section, len(offers.Contexts))
 	var asking sync.WaitGroup
 	for i, c := range offers.Contexts {
-		if c.Recap != recap || !matcher.Match(c.Filter) {
+		if c.Recap != recap || !host.Matches(c.Filter, now) {
 			continue
 		}
 		known := slices.IndexFunc(taken, func(s events.Section) bool { return s.Name == c.ID() })

@@ -127,7 +127,7 @@ func ReadPage(path string, r events.JournalRequest) (page events.Page, err error
 	}
 	size := 0
 	page.Cursor, err = journal.Read(path, r.Cursor, func(e *events.Event) bool {
-		if (&host.Matcher{Event: e}).Match(r.Filter) {
+		if host.Matches(r.Filter, e) {
 			page.Events = append(page.Events, *e)
 			size += 1000 + len(e.Prompt) + len(e.TaskDescription) + len(e.LastAssistantMessage) + len(e.ToolInput) + len(e.ToolResponse) +
 				len(e.Diff) + len(e.Data) + sizeOf(&events.Message{Blocks: []events.Block{{Images: e.Images}}})

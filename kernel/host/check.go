@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/wire"
-	"github.com/verboo-kernel/verboo/rules/filter"
 )
 
 // Check reports every fault in a manifest that would break a session.
@@ -48,41 +46,4 @@ func Check(m events.Manifest) error {
 		return events.Errorf(events.CodeInvalid, "bad manifest: %v", errors.Join(faults...))
 	}
 	return nil
-}
-
-// filters holds each filter that was needed, by its source. Compiling on first
-// use keeps the filters of idle plugins out of the start-up.
-var filters sync.Map
-
-func compiled(source string) (*filter.Filter, error) {
-	if f, ok := filters.Load(source); ok {
-		return f.(*filter.Filter), nil
-	}
-	f, err := filter.Compile(source)
-	if err == nil {
-		filters.Store(source, f)
-	}
-	return f, err
-}
-
-// A Matcher evaluates filters on one event, whose fields it works out once.
-type Matcher struct {
-	Event  *events.Event
-	fields filter.Fields
-}
-
-// Match errs towards yes: a filter that fails must not switch a guard off.
-func (m *Matcher) Match(source string) bool {
-	if source == "" {
-		return true
-	}
-	f, err := compiled(source)
-	if err != nil {
-		return true
-	}
-	if m.fields == nil {
-		m.fields = filter.FieldsOf(m.Event)
-	}
-	matched, err := f.Match(m.fields)
-	return matched || err != nil
 }

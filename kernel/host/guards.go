@@ -20,9 +20,8 @@ type guard struct {
 // Consult asks the guards of e in turn, writes their amendments into e, and
 // returns their verdicts combined: the strictest decision, and all context.
 func (h *Host) Consult(ctx context.Context, e *events.Event) (all events.Verdict) {
-	matcher := Matcher{Event: e}
 	for _, g := range h.Offers().guards[e.Name] {
-		if !matcher.Match(g.Filter) {
+		if !Matches(g.Filter, e) {
 			continue
 		}
 		v, err := g.ask(ctx, h, e)
@@ -45,7 +44,6 @@ func (h *Host) Consult(ctx context.Context, e *events.Event) (all events.Verdict
 		if all.Decision == events.Deny && !happened(e.Name) {
 			break
 		}
-		matcher = Matcher{Event: e}
 	}
 	return all
 }

@@ -23,9 +23,9 @@ type subscription struct {
 	index  int
 }
 
-func (s subscription) wants(m *Matcher) bool {
-	name := m.Event.Name
-	return (slices.Contains(s.Events, name) || name != events.Acknowledged && slices.Contains(s.Events, "*")) && m.Match(s.Filter)
+func (s subscription) wants(e *events.Event) bool {
+	name := e.Name
+	return (slices.Contains(s.Events, name) || name != events.Acknowledged && slices.Contains(s.Events, "*")) && Matches(s.Filter, e)
 }
 
 // A Route is the way from one event to the plugins that subscribe to it.
@@ -39,10 +39,9 @@ type Route struct {
 
 // Route finds the subscribers of e.
 func (h *Host) Route(e *events.Event) (r Route) {
-	matcher := Matcher{Event: e}
 	for _, s := range h.Offers().subscriptions {
 		switch {
-		case s.Passive && !s.plugin.isUp(), !s.wants(&matcher):
+		case s.Passive && !s.plugin.isUp(), !s.wants(e):
 		case s.Durable && e.Name != events.Acknowledged:
 			r.Holds = r.Holds || s.Holds
 			if !slices.Contains(r.Durable, s.plugin.name) {
@@ -134,9 +133,8 @@ func (p *plugin) insist(e *events.Event) (handled bool) {
 
 // hand matches e again, since the plugin's manifest may have changed meanwhile.
 func (p *plugin) hand(e *events.Event, durable bool) error {
-	matcher := Matcher{Event: e}
 	for _, s := range p.host.Offers().subscriptions {
-		if s.plugin == p && s.Durable == durable && s.wants(&matcher) {
+		if s.plugin == p && s.Durable == durable && s.wants(e) {
 			if _, err := call(p.ctx, p, callTimeout, events.Deliver, events.EventCall{Index: s.index, Filter: s.Filter, Event: *e}); err != nil {
 				return err
 			}

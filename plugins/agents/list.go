@@ -91,12 +91,12 @@ func (d *definition) toolsIn(status events.Status) (known, offered []string) {
 	if d.mode == subagent {
 		scope.AgentID, scope.Depth = "worker", 1
 	}
-	fields := filter.FieldsOf(&events.Event{Scope: scope})
+	now := &events.Event{Scope: scope}
 	for _, plugin := range status.Plugins {
 		for _, tool := range plugin.Manifest.Tools {
 			known = append(known, tool.Name)
 			condition, _ := filter.Compile(tool.Filter) // the host has checked it
-			if ok, _ := condition.Match(fields); ok {
+			if ok, _ := condition.Holds(now); ok {
 				offered = append(offered, tool.Name)
 			}
 		}
