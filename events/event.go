@@ -11,7 +11,7 @@ type Name string
 // The kernel's events. Those marked "guard" are also points at which guards
 // are asked, with the event as it would be recorded.
 const (
-	SessionStart       Name = "SessionStart"       // guard: may add context
+	SessionStart       Name = "SessionStart"       // guard: may add context, or refuse with the code "invalid"
 	SessionEnd         Name = "SessionEnd"         // guard: only awaited
 	AgentSpawned       Name = "AgentSpawned"       // first in a worker's journal
 	TaskStarted        Name = "TaskStarted"        // guard: may refuse, or set role, model, folder and options

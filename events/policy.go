@@ -38,8 +38,9 @@ type Policy struct {
 	// category, for one agent type.
 	Defaults      []Default            `json:"defaults,omitempty"`
 	AgentDefaults map[string][]Default `json:"agent_defaults,omitempty"`
-	// RoleDefaults, in the policy of one agent, are its role's. They come between the two.
-	RoleDefaults []Default `json:"role_defaults,omitempty"`
+	// Roles, in the policy of one agent, are its own and those that it stands in for,
+	// with only their names and defaults. What any of them denies is denied.
+	Roles []Role `json:"roles,omitempty"`
 }
 
 // A Rule is written as in Claude Code, such as "Bash(go test *)".

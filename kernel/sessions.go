@@ -52,7 +52,10 @@ func (k *Kernel) openSession(ctx context.Context, r events.OpenRequest) (_ event
 	k.sessions[r.SessionID] = s
 	k.mu.Unlock()
 	k.Store.Retain(k.keep) // only now, so that an old session can be resumed
-	s.Begin(ctx)
+	if err := s.Begin(ctx); err != nil {
+		_, _ = k.closeSession(ctx, s.Main().State().Ref) // the refusal is what the user must hear of
+		return events.Agent{}, err
+	}
 	return s.Main().State(), nil
 }
 

@@ -36,10 +36,10 @@ heading "The change"
 git --no-pager diff
 
 heading "verboo rules log"
-"$verboo" rules log --trust-project
+"$verboo" rules log
 
 heading "verboo team inbox"
-"$verboo" team inbox --trust-project
+"$verboo" team inbox
 
 heading "verboo run exited with $status"
 exit $status

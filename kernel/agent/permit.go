@@ -26,10 +26,16 @@ const (
 
 var errNobody = events.Errorf(events.CodeNeedsApproval, "nobody is there to answer")
 
+// roles returns the agent's own role, then those that it stands in for.
+func (a *Agent) roles() []events.Role {
+	own := a.role()
+	own.Name = a.scope().AgentType
+	return append([]events.Role{own}, a.spec.Within...)
+}
+
 // limits returns all that narrow the agent now.
-func (a *Agent) limits() []events.Limits {
-	limits := []events.Limits{a.role().Limits}
-	for _, role := range a.spec.Within {
+func (a *Agent) limits() (limits []events.Limits) {
+	for _, role := range a.roles() {
 		limits = append(limits, role.Limits)
 	}
 	for _, m := range a.allModes() {
@@ -53,11 +59,10 @@ func has(limits []events.Limits, tool string) bool {
 // The strictest answer counts.
 func (a *Agent) judge(mode events.PermissionMode, access events.Access) events.Judgement {
 	a.s.mu.Lock()
-	scope, own, limits := a.scope(), a.role(), a.limits()
+	scope, roles, limits := a.scope(), a.roles(), a.limits()
 	a.s.mu.Unlock()
-	own.Name = scope.AgentType
 	var strictest events.Judgement
-	for _, role := range append([]events.Role{own}, a.spec.Within...) {
+	for _, role := range roles {
 		j := a.s.Gate.Judge(gate.Subject{
 			Cwd: scope.Cwd, Mode: mode, AgentType: role.Name, Limits: limits,
 			Defaults: role.Defaults, Allow: role.Allow, Deny: slices.Concat(a.spec.Deny, role.Deny),
@@ -146,13 +151,14 @@ func (a *Agent) Policy(context.Context, events.Ref) (events.Policy, error) {
 	a.s.mu.Lock()
 	defer a.s.mu.Unlock()
 	policy, denied := a.s.Gate.Policy(), a.spec.Deny
-	for _, role := range append([]events.Role{a.role()}, a.spec.Within...) {
+	for _, role := range a.roles() {
 		denied = slices.Concat(denied, role.Deny)
+		policy.Roles = append(policy.Roles, events.Role{Name: role.Name, Defaults: role.Defaults})
 	}
 	for _, text := range denied {
 		policy.Deny = append(slices.Clip(policy.Deny), events.Rule{Text: text})
 	}
-	policy.Mode, policy.RoleDefaults = a.s.mode, a.role().Defaults
+	policy.Mode = a.s.mode
 	return policy, nil
 }
 

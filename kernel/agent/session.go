@@ -105,8 +105,9 @@ func Open(rt *Runtime, r events.OpenRequest) (_ *Session, err error) {
 }
 
 // Begin follows Open once plugins' requests can find the session. It asks the
-// SessionStart guards, and takes up what a crash left unfinished.
-func (s *Session) Begin(ctx context.Context) {
+// SessionStart guards, and takes up what a crash left unfinished. It fails if a
+// guard finds the settings invalid.
+func (s *Session) Begin(ctx context.Context) error {
 	main := s.Main()
 	start := events.Event{Name: events.SessionStart, Source: "startup", Model: s.model, Scope: main.Scope()}
 	if s.opened.Resume {
@@ -121,6 +122,10 @@ func (s *Session) Begin(ctx context.Context) {
 	if verdict.Context != "" {
 		main.queue(newID(), string(events.SessionStart), events.UserText(verdict.Context))
 	}
+	if verdict.Decision == events.Deny && verdict.Code == events.CodeInvalid {
+		return refusal(verdict)
+	}
+	return nil
 }
 
 // Attach notes a new front end, to which open questions are put again.

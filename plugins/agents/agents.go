@@ -14,6 +14,9 @@ import (
 // agentOption is the flag, and so the task option, that names the main agent's role.
 const agentOption = "agent"
 
+// findPoint is where another plugin asks whether an agent_type can run.
+const findPoint events.Name = "FindAgent"
+
 //go:embed prompts/worker.md
 var workerPrompt string
 
@@ -61,6 +64,9 @@ func New() *sdk.Plugin {
 			}, {
 				Guard: events.Guard{Events: []events.Name{events.UserPromptSubmit}, Filter: `prompt contains "@"`},
 				Judge: p.answerMentions,
+			}, {
+				Guard: events.Guard{Events: []events.Name{findPoint}},
+				Judge: p.confirm,
 			}},
 		},
 	}

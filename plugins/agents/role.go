@@ -43,6 +43,13 @@ func (p *plugin) cast(ctx context.Context, host *sdk.Host, e *events.Event) (eve
 	return verdict, nil
 }
 
+func (p *plugin) confirm(_ context.Context, _ *sdk.Host, e *events.Event) (events.Verdict, error) {
+	if _, err := p.catalog.usable(e.AgentType); err != nil {
+		return events.Verdict{Decision: events.Deny, Code: events.CodeNotFound, Reason: err.Error()}, nil
+	}
+	return events.Verdict{Decision: events.Allow}, nil
+}
+
 func (d *definition) roleUnder(policy events.Policy) *events.Role {
 	role := d.role
 	// The user's agent.<name>.permission may use either of its names.

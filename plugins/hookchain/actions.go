@@ -16,6 +16,7 @@ import (
 const (
 	notifyPoint events.Name = "NotifyTeam"
 	warmPoint   events.Name = "WarmRemote"
+	agentPoint  events.Name = "FindAgent"
 )
 
 // Why an action that the guards let through did nothing.
@@ -64,7 +65,12 @@ func (r *round) spawn(ctx context.Context, rule *chain.Rule, a *chain.Action) (c
 	if e.ErrorCode == events.CodeBudget { // it would be refused, and so would each of its own fallbacks
 		return chain.Verdict{Reason: refused, Detail: "the budget is spent"}, nil
 	}
-	prompt, err := r.brief(ctx, chain.Fill(a.PromptTemplate, rule, e))
+	if a.AgentType != "" { // a fallback that cannot start would hide the failure behind its own
+		if reason := notFound(ctx, r.host, findAgent(a.AgentType)); reason != "" {
+			return chain.Verdict{Reason: refused, Detail: reason}, nil
+		}
+	}
+	prompt, err := r.brief(ctx, chain.Fill(a.PromptTemplate, rule, e), a.Isolation)
 	if err != nil {
 		return chain.Verdict{}, err
 	}
@@ -96,6 +102,7 @@ type notifyRequest struct {
 	Message    string   `json:"message"`
 	RuleID     string   `json:"rule_id"`
 	Flush      bool     `json:"flush,omitempty"` // the session's last flush is over
+	DryRun     bool     `json:"dry_run,omitempty"`
 }
 
 type warmRequest struct {

@@ -23,7 +23,7 @@ const (
 var briefing string
 
 // brief returns a fallback's prompt: the rule's own text, then the facts.
-func (r *round) brief(ctx context.Context, ruleText string) (string, error) {
+func (r *round) brief(ctx context.Context, ruleText, isolation string) (string, error) {
 	e := r.event
 	var b strings.Builder
 	section := func(tag, text string) {
@@ -35,8 +35,17 @@ func (r *round) brief(ctx context.Context, ruleText string) (string, error) {
 		b.WriteString(ruleText + "\n\n")
 	}
 	b.WriteString(briefing)
-	if e.Name != events.TaskCompleted {
-		b.WriteString("That agent is waiting, and goes on with the task once it has your report. Clear what stopped it, and say what it should do next.\n")
+	if isolation == "" {
+		b.WriteString("You work in the same folder, with its changes still in place.\n")
+	} else {
+		b.WriteString("You may have a checkout of your own: see which of its changes are there.\n")
+	}
+	if r.family.originWaits() {
+		b.WriteString("That agent is waiting, and goes on with the task once it has your report. Clear what stopped it, ")
+		if e.Options["verify"] != "" {
+			b.WriteString("make the verify command pass, ")
+		}
+		b.WriteString("and say what it should do next.\n")
 	}
 	section("original_task", e.TaskDescription)
 	section("verify_command", e.Options["verify"])

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,7 +54,7 @@ func (g *engine) command(ctx context.Context, host *sdk.Host, call events.Comman
 	path := func(arg string) string { return resolve(host.Setup.Project, cmp.Or(arg, g.source.path)) }
 	switch verb, operands := flags.Arg(0), flags.NArg()-1; {
 	case verb == "check" && operands <= 1:
-		return g.check(path(cmp.Or(flags.Arg(1), *draft)))
+		return g.check(ctx, host, path(cmp.Or(flags.Arg(1), *draft)))
 	case verb == "test" && operands == 1 && *session == "":
 		return g.tryEvent(path(*draft), path(flags.Arg(1)))
 	case verb == "test" && operands == 0 && *session != "":
@@ -72,12 +73,15 @@ func invalid(err error) (events.CommandResult, error) {
 	return events.CommandResult{}, events.Errorf(events.CodeInvalid, "%v", err)
 }
 
-func (g *engine) check(path string) (events.CommandResult, error) {
+func (g *engine) check(ctx context.Context, host *sdk.Host, path string) (events.CommandResult, error) {
 	file, err := userjson.Read(path)
 	if err != nil {
 		return invalid(err)
 	}
 	config, problems := chain.Parse(file)
+	if config != nil {
+		problems = slices.Concat(problems, unknownNames(ctx, host, config), unknownModels(ctx, host, config))
+	}
 	var out strings.Builder
 	warnings := 0
 	for _, p := range problems {
@@ -85,7 +89,7 @@ func (g *engine) check(path string) (events.CommandResult, error) {
 			warnings++
 		}
 	}
-	if config == nil {
+	if len(problems) > warnings {
 		fmt.Fprintf(&out, "%s, %s.", workfile.Count(len(problems)-warnings, "error"), workfile.Count(warnings, "warning"))
 		return events.CommandResult{Output: out.String(), ExitCode: exitInvalid}, nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
-func (g *engine) diagnose(context.Context, *sdk.Host, events.Scope) []events.Finding {
+func (g *engine) diagnose(ctx context.Context, host *sdk.Host, _ events.Scope) []events.Finding {
 	found := events.Finding{Check: "rules", Health: events.Broken, Remedy: fmt.Sprintf(`Mend %s, and try "verboo rules check".`, g.source.path)}
 	if _, err := os.Lstat(g.source.path); errors.Is(err, fs.ErrNotExist) && !g.source.named {
 		if !g.on {
@@ -21,7 +21,7 @@ func (g *engine) diagnose(context.Context, *sdk.Host, events.Scope) []events.Fin
 		found.Health, found.Detail, found.Remedy = events.Warning, "hook chains are on, but there are no rules", "Write some in "+g.source.path+"."
 		return []events.Finding{found}
 	}
-	checked, err := g.check(g.source.path)
+	checked, err := g.check(ctx, host, g.source.path)
 	switch found.Detail = checked.Output; {
 	case err != nil:
 		found.Detail = err.Error()

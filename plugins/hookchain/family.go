@@ -19,6 +19,8 @@ const (
 	// nestedOption is set while an earlier fallback waits for this one, whose
 	// end is therefore not the chain's.
 	nestedOption = "chain_nested"
+	// waitsOption is set if the chain began in the middle of a task.
+	waitsOption = "chain_waits"
 )
 
 // A family is the agents of an event's session, as they relate to its chain.
@@ -85,10 +87,20 @@ func (f *family) aboutOrigin() *events.Event {
 func (f *family) nextOptions() map[string]string {
 	e := f.event
 	options := map[string]string{chainOption: cmp.Or(e.Options[chainOption], e.ID), triggerOption: e.ID}
-	if len(f.fallbacks) > 0 && e.Name != events.TaskCompleted {
+	switch {
+	case e.Name == events.TaskCompleted:
+	case len(f.fallbacks) > 0:
 		options[nestedOption] = "true"
+	default:
+		options[waitsOption] = "true"
 	}
 	return options
+}
+
+// originWaits reports whether an agent goes on with the task once a fallback has reported.
+func (f *family) originWaits() bool {
+	e := f.event
+	return e.Name != events.TaskCompleted || e.Options[waitsOption] != "" || e.Options[nestedOption] != ""
 }
 
 func (f *family) nextID() string {

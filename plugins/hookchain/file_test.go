@@ -106,3 +106,32 @@ func TestADryRunExplainsAndDoesNothing(t *testing.T) {
 	e2e.Contains(t, w.Run("rules", "log").Want(0).Stdout, "No rule has matched.")
 	w.expectCount("fallbacks", len(w.fallbacks()), 0)
 }
+
+func TestSlipsInNamesAreFoundBeforeTheyMatter(t *testing.T) {
+	t.Parallel()
+	slips := func(agent string) string {
+		return unguarded(`{"id": "retry", ` + taskFails + `, "actions": [
+			{"type": "spawn_fallback_agent", "agentType": "` + agent + `", "model": "sonet"},
+			{"type": "notify_team", "teamName": "opps"},
+			{"type": "notify_team", "recipients": ["oncall", "laed"]},
+			{"type": "notify_team", "teamName": "old", "enabled": false}]}`)
+	}
+	w := newWorld(t, slips("explorr"), scripted.Say("Done."), giveUp("no luck"))
+	e2e.Contains(t, w.Run("rules", "check").Want(2).Stdout,
+		`json:2: error: rules[0].actions[0]: there is no agent "explorr"`, `"sonet"`, `json:3: warning`, `"opps"`, "laed", "1 error, 3 warnings")
+	e2e.Contains(t, w.Headless("go").Want(2).Stderr, "json:2", `"explorr"`)
+	w.expectCount("requests", len(w.Model.Requests()), 0)
+
+	w.Write(rulesFile, slips("Explore"))
+	e2e.Contains(t, w.Headless("go").Want(0).Stderr, `"opps"`, "laed")
+	w.expectCount("messages", len(w.Events("TeamMessage")), 0)
+
+	s := w.Open()
+	pidOf(t, s, "hookchain")
+	w.Write(rulesFile, slips("verifer"))
+	s.Await(events.Shown, func(e events.Event) bool { return strings.Contains(e.Text, `"verifer"`) })
+	s.Turn("go")
+	s.Close()
+	w.expect(w.endings(), "gave_up/1")
+	e2e.Contains(t, w.Events("ChainSettled")[0].Error, "no luck")
+}

@@ -30,6 +30,7 @@ const (
 // can be killed at any moment.
 type engine struct {
 	source        *source
+	first         *chain.Config // the rules that it started with
 	store         store
 	on            bool
 	remoteAllowed bool
@@ -66,7 +67,8 @@ func (g *engine) configure(setup events.Setup, offers *sdk.Offers) (err error) {
 	if err != nil {
 		return err
 	}
-	*offers = g.offers(g.source.config)
+	g.first = g.source.config
+	*offers = g.offers(g.first)
 	offers.Notices = notices
 	return nil
 }
@@ -84,8 +86,13 @@ func (g *engine) offers(config *chain.Config) sdk.Offers {
 	slices.Sort(names)
 	filter := fmt.Sprintf(`outcome != %q && (hook_event_name == %q || hook_event_name == %q && (outcome != %q || stands_for != "") || %s)`,
 		events.Cancelled, events.PostToolUseFailure, events.TaskCompleted, events.Success, wanted)
+	var guards []sdk.Guard
+	if naming(config) != nil { // otherwise a session need not wait for the plugin to start
+		guards = []sdk.Guard{{Guard: events.Guard{Events: []events.Name{events.SessionStart}}, Judge: g.checkNames}}
+	}
 	return sdk.Offers{
 		Commands: g.commands(),
+		Guards:   guards,
 		Eager:    true,
 		Subscriptions: []sdk.Subscription{{
 			Subscription: events.Subscription{Events: slices.Compact(names), Filter: filter, Durable: true, Holds: true},
@@ -104,6 +111,9 @@ func (g *engine) current(ctx context.Context, host *sdk.Host) *chain.Config {
 	return g.source.refresh(func(config *chain.Config, news string) {
 		if err := host.Offer(ctx, g.offers(config)); err != nil {
 			news += fmt.Sprintf("\nNew triggers need a restart: %v", err)
+		}
+		for _, p := range unknownNames(ctx, host, config) {
+			news += "\n" + p.String()
 		}
 		host.Show(ctx, events.Ref{}, events.SlotNotice, news)
 	})

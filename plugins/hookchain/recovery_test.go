@@ -91,6 +91,20 @@ func TestAnAgentWaitsForTheFallbackOfItsCall(t *testing.T) {
 	w.expect(w.endings(), "recovered/2")
 }
 
+func TestNobodyIsToldToResumeATaskThatGoesOn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, unguarded(`{"id": "call", `+toolFails+`, "actions": [`+spawn+`]}`, retry),
+		scripted.Shell("false"), scripted.Shell("touch whole"), scripted.Say("Done."))
+	w.Model.Thread(takeover, scripted.Say("Cleared."), scripted.Say("Cleared again."))
+
+	w.Headless("go", e2e.Bypass, "--verify", "test -f whole").Want(0)
+	for _, fallback := range w.Model.Requests()[1:3] {
+		e2e.Contains(t, fallback.Messages[0].Text, "in the same folder", "That agent is waiting", "make the verify command pass")
+	}
+	w.expect(w.endings(), "gave_up/3")
+	e2e.Contains(t, w.Events("ChainSettled")[0].Text, "The agent goes on with its task")
+}
+
 func TestAWorkersFallbackReportsToItsParent(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, unguarded(retry), delegate("count the files"), scripted.Say("Seven."))

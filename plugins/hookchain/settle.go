@@ -40,6 +40,13 @@ func (r *round) settle(ctx context.Context) error {
 	}
 	data := settledData{Attempts: fallbacks + 1, Fallbacks: fallbacks, CostUSD: usage.CostUSD, Resume: "verboo run --resume " + e.SessionID}
 	tally := fmt.Sprintf("after %s ($%.2f)", workfile.Count(data.Attempts, "attempt"), data.CostUSD)
+	next := "To go on: " + data.Resume
+	switch {
+	case r.family.originWaits():
+		next = "The agent goes on with its task"
+	case e.ParentID != "":
+		next = "The worker's parent goes on with its task"
+	}
 	settled := events.Event{
 		Name: chain.Settled, Key: r.key("settled"), Outcome: events.Failed, Reason: string(why.Reason), Error: chain.Clip(e.Error, errorBytes),
 		TaskDescription: e.TaskDescription, Attempt: data.Attempts, Usage: usage,
@@ -49,12 +56,12 @@ func (r *round) settle(ctx context.Context) error {
 		data.Status, settled.Outcome, settled.Reason = chain.Recovered, events.Success, ""
 		settled.Text = "Recovered " + tally
 	case fallbacks == 0 && why.Reason != refused:
-		data.Status, settled.Text = chain.Suppressed, fmt.Sprintf("Recovery suppressed: %s. To go on: %s", why.Detail, data.Resume)
+		data.Status, settled.Text = chain.Suppressed, fmt.Sprintf("Recovery suppressed: %s. %s", why.Detail, next)
 		if why.Left > 0 {
 			settled.RetryInMs = why.Left.Milliseconds() + 1
 		}
 	default:
-		data.Status, settled.Text = chain.GaveUp, fmt.Sprintf("Gave up %s: %s. To go on: %s", tally, why.Detail, data.Resume)
+		data.Status, settled.Text = chain.GaveUp, fmt.Sprintf("Gave up %s: %s. %s", tally, why.Detail, next)
 	}
 	settled.TaskStatus, settled.Data = data.Status, sdk.JSON(data)
 	r.count(chainsMetric, map[string]string{"status": data.Status})

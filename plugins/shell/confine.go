@@ -77,7 +77,7 @@ func (s *sandboxes) confine(ctx context.Context, call *sdk.Call, cmd *exec.Cmd) 
 		return c, fmt.Errorf("learn which paths are denied: %w", err)
 	}
 	if c.box, err = s.get(call.Host, call.SessionID); err == nil {
-		c.hold, err = c.box.Confine(cmd, policy, call.AgentType)
+		c.hold, err = c.box.Confine(cmd, policy)
 	}
 	return c, err
 }

@@ -81,6 +81,25 @@ func TestTheSandboxClosesWhatAnAgentsFileDenies(t *testing.T) {
 	e2e.Contains(t, results(w)[0], "Permission denied")
 }
 
+func TestTheSandboxClosesToAFallbackWhatTheFailedAgentWasDenied(t *testing.T) {
+	t.Parallel()
+	w := newSandboxWorld(t, scripted.Fail(400, "{}"), scripted.Shell("cat $(echo a).txt; echo x > $(echo b).md; touch free"), done)
+	w.Write("~/.agents/agents/blind.md", "---\nname: blind\ndescription: Reads no text\npermission:\n  read:\n    \"*.txt\": deny\n---\nWork.\n")
+	w.Write("aru.json", `{"agent": {"blind": {"permission": {"edit": {"*.md": "deny"}}}}}`)
+	w.Write("~/.agents/agents/mender.md", "---\nname: mender\ndescription: Mends\n---\nMend.\n")
+	w.Write(".verboo/hook-chains.json", `{"rules": [{"id": "again", "trigger": {"event": "TaskCompleted", "outcome": "failed"},
+		"actions": [{"type": "spawn_fallback_agent", "agentType": "mender"}]}]}`)
+	w.Write("a.txt", "swordfish")
+	w.Write("b.md", "kept")
+
+	w.Headless("go", sandboxed, "--agent", "blind", "--hook-chains", "--trust-project").Want(0)
+
+	if last := w.Model.Requests()[2]; last.Contains("swordfish") || w.Read("b.md") != "kept" || !w.Exists("free") {
+		t.Errorf("the command printed %q", last.LastResult().Text)
+	}
+	e2e.Contains(t, w.Model.Requests()[2].System, "Mend.")
+}
+
 func TestOnlyATrustedSettingOpensAPort(t *testing.T) {
 	t.Parallel()
 	w := newSandboxWorld(t)

@@ -32,6 +32,8 @@ type request struct {
 	RuleID     string   `json:"rule_id"`
 	// Flush waits for the webhooks, as the end of a session does.
 	Flush bool `json:"flush"`
+	// DryRun sends nothing, and refuses if the team or any recipient is unknown.
+	DryRun bool `json:"dry_run"`
 }
 
 type plugin struct {
@@ -49,7 +51,7 @@ func New() *sdk.Plugin {
 	return &sdk.Plugin{
 		Name:        "team",
 		Description: "Sends messages to the project's inbox and the team's webhooks",
-		TrustFiles:  []string{rosterFile},
+		PinnedFiles: []string{rosterFile},
 		Offers: sdk.Offers{
 			Commands: []sdk.Command{{Command: declaration(), Run: p.command}},
 			Guards:   p.guards(notifyPoint),
@@ -114,12 +116,18 @@ func (p *plugin) expectParcels(offers *sdk.Offers) {
 
 func (p *plugin) notify(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
 	var r request
-	if err := wire.Unmarshal(e.Data, &r); err != nil || e.Key == "" {
+	if err := wire.Unmarshal(e.Data, &r); err != nil || e.Key == "" && !r.DryRun {
 		return events.Verdict{}, events.Errorf(events.CodeInvalid, "%s needs a key, and the message as its data", notifyPoint)
 	}
 	recipients, err := p.roster.recipients(r.Team, r.Recipients)
+	if err == nil && r.DryRun {
+		err = p.roster.unknown(r.Recipients)
+	}
 	if err != nil {
 		return events.Verdict{Decision: events.Deny, Code: events.CodeNotFound, Reason: err.Error()}, nil
+	}
+	if r.DryRun {
+		return events.Verdict{Decision: events.Allow}, nil
 	}
 	m := p.compose(e, r, recipients)
 	hooked := slices.DeleteFunc(recipients, func(m *member) bool { return m.Webhook == "" })

@@ -156,6 +156,25 @@ func TestAWebhookThatCannotBeCalledIsNamed(t *testing.T) {
 	}
 }
 
+func TestAnInboxNeedsNoTrust(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newWebhook(t, http.StatusOK), `{"name": "oncall"}`)
+	if stderr := w.Headless("work").Want(1).Stderr; strings.Contains(stderr, "trust") {
+		t.Errorf("the run says %q", stderr)
+	}
+	e2e.Contains(t, w.Run("team", "inbox").Want(0).Stdout, "to oncall")
+}
+
+func TestAChangedWebhookNeedsTrustAgain(t *testing.T) {
+	t.Parallel()
+	h := newWebhook(t, http.StatusOK)
+	w := newWorld(t, h, oncall)
+	w.Run("trust").Want(0)
+	w.Run("team", "test").Want(0)
+	w.Write(".verboo/team.json", strings.Replace(w.Read(".verboo/team.json"), `}"`, `}/other"`, 1))
+	e2e.Contains(t, w.Run("team", "test").Want(1).Stdout, "not trusted")
+}
+
 func TestATrialMessage(t *testing.T) {
 	t.Parallel()
 	h := newWebhook(t, http.StatusNotFound)

@@ -38,6 +38,7 @@ type Config struct {
 	Enabled bool
 	Rules   []*Rule
 
+	file   events.Setting
 	active map[events.Name][]*Rule // the enabled rules, in order
 }
 
@@ -84,6 +85,9 @@ type Action struct {
 	Recipients                         []string
 	// Warm.
 	CreateEnvironment bool
+
+	path   string // as in a Problem
+	offset int
 }
 
 // OutcomeOf returns the outcome that rules see: unknown, for an event with none.

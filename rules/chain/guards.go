@@ -116,7 +116,7 @@ func (g *guards) admitRule(m Match, key string) Verdict {
 		return skip(DepthLimit, "the chain has reached its depth limit of %d", r.MaxDepth)
 	}
 	if left := g.blocked(key, e, r.Cooldown); left > 0 {
-		return skipFor(left, Cooldown, "its cooldown lasts another")
+		return skipFor(left, Cooldown, "the rule's cooldown lasts another")
 	}
 	return Verdict{Reason: Fired}
 }
@@ -132,7 +132,7 @@ func (g *guards) admitAction(r *Rule, a *Action) Verdict {
 	if a.DedupWindow > 0 {
 		key := "action " + Digest(r.ID, a.ID, g.failure())
 		if left := g.blocked(key, g.event, a.DedupWindow); left > 0 {
-			return skipFor(left, Duplicate, "it has acted on the same failure, and will not for another")
+			return skipFor(left, Duplicate, "the rule has acted on the same failure, and will not for another")
 		}
 		g.add(&g.Slots, key, g.event, a.DedupWindow)
 	}

@@ -34,6 +34,7 @@ func Parse(file events.Setting) (*Config, []Problem) {
 	}
 	var problems []Problem
 	config := parseConfig(node{value: root.Value, offset: root.StartOffset, problems: &problems})
+	config.file = file
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.offset, b.offset) })
 	for i, p := range problems {
 		problems[i].Place = userjson.Place(file, int64(p.offset))
@@ -42,6 +43,11 @@ func Parse(file events.Setting) (*Config, []Problem) {
 		}
 	}
 	return config, problems
+}
+
+// ProblemIn places a fault that only the caller can see, such as a name that nothing answers to.
+func (c *Config) ProblemIn(a *Action, warning bool, message string) Problem {
+	return Problem{Place: userjson.Place(c.file, int64(a.offset)), Path: a.path, Message: message, Warning: warning}
 }
 
 func parseConfig(root node) *Config {
@@ -151,6 +157,7 @@ func (r *Rule) parseAction(o *object, index int, dedup time.Duration, taken ids)
 		ID:          taken.claim(id, cmp.Or(id.name(), "#"+strconv.Itoa(index+1))),
 		Enabled:     o.get("enabled").flag(true),
 		DedupWindow: o.get("dedupWindowMs").millis(dedup),
+		path:        o.path, offset: o.offset,
 	}
 	switch a.Type {
 	case Spawn:

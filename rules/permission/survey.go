@@ -26,6 +26,7 @@ func (c *Closed) add(more Closed) {
 type Survey struct {
 	mu      sync.Mutex
 	h       hearing
+	roles   []hearing         // h with each role's defaults
 	folders map[string]folder // as of the last time
 }
 
@@ -35,10 +36,19 @@ type folder struct {
 	open    []string // the folders in it that are not closed
 }
 
-// Survey returns the survey for an agent of a type that works in cwd.
-func (j *Judge) Survey(cwd, agentType string) *Survey {
-	defaults := j.defaultsFor(Subject{AgentType: agentType, Defaults: j.policy.RoleDefaults})
-	return &Survey{h: hearing{Judge: j, place: j.locate(cwd), denies: j.deny, defaults: defaults}}
+// Survey returns the survey for an agent that has the policy's roles and works in cwd.
+func (j *Judge) Survey(cwd string) *Survey {
+	s := &Survey{h: hearing{Judge: j, place: j.locate(cwd), denies: j.deny}}
+	roles := j.policy.Roles
+	if len(roles) == 0 {
+		roles = []events.Role{{}}
+	}
+	for _, role := range roles {
+		h := s.h
+		h.defaults = j.defaultsFor(Subject{AgentType: role.Name, Defaults: role.Defaults})
+		s.roles = append(s.roles, h)
+	}
+	return s
 }
 
 // Top returns the top of the agent's work tree.
@@ -67,8 +77,10 @@ func (s *Survey) Closed() (closed Closed, err error) {
 func (s *Survey) starts() map[string]int {
 	const anyDepth = 1 << 16
 	depths := map[string]int{}
-	if s.h.pathDenial(use{reads: true, writes: true}).Decision != "" {
-		depths[s.Top()] = anyDepth
+	for i := range s.roles {
+		if s.roles[i].pathDenial(use{reads: true, writes: true}).Decision != "" {
+			depths[s.Top()] = anyDepth
+		}
 	}
 	for _, r := range s.h.denies {
 		if !s.h.binds(r, use{reads: true, writes: true}) {
@@ -98,8 +110,12 @@ func (s *Survey) starts() map[string]int {
 func (s *Survey) judge(closed *Closed, path string) bool {
 	names := s.h.realNames(target{real: path})
 	denied := func(u use) bool {
-		return find(s.h.denies, func(r *rule) bool { return s.h.binds(r, u) && r.covers(names) }) != nil ||
-			s.h.inProject(path) && s.h.pathDefault(names, names, u).Decision == events.Deny
+		for i := range s.roles {
+			if s.h.inProject(path) && s.roles[i].pathDefault(names, names, u).Decision == events.Deny {
+				return true
+			}
+		}
+		return find(s.h.denies, func(r *rule) bool { return s.h.binds(r, u) && r.covers(names) }) != nil
 	}
 	if denied(use{reads: true}) {
 		closed.Unreadable = append(closed.Unreadable, follow("/", path))

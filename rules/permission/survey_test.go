@@ -15,7 +15,7 @@ func TestSurveyFindsDeniedPaths(t *testing.T) {
 		Deny:     rules("Read(secrets/**)", "Read(*.key)", "Read(~/notes.*)", "Edit(src/*.go)", "Edit(/docs)", "Bash(ls *)"),
 		Defaults: defaults(t, `{"read": {".env*": "deny", ".env.example": "allow"}}`),
 	}
-	survey := newJudge(t, policy, project).Survey(project.Root, "")
+	survey := newJudge(t, policy, project).Survey(project.Root)
 	check := func(unreadable, unwritable string) {
 		t.Helper()
 		closed, err := survey.Closed()

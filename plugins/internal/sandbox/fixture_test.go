@@ -80,7 +80,7 @@ func (f *fixture) outside(script string) {
 func (f *fixture) confine(script string) (*exec.Cmd, *Hold) {
 	f.t.Helper()
 	cmd := f.command(script)
-	hold, err := f.box.Confine(cmd, f.policy, "")
+	hold, err := f.box.Confine(cmd, f.policy)
 	if err != nil {
 		f.t.Fatal(err)
 	}

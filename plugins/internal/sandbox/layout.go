@@ -31,9 +31,9 @@ type survey struct {
 	policy events.Policy
 }
 
-func (s *Sandbox) layout(dir string, policy events.Policy, agentType string) (*layout, error) {
+func (s *Sandbox) layout(dir string, policy events.Policy) (*layout, error) {
 	l := &layout{dir: s.resolve(dir), temp: s.temp()}
-	survey, err := s.survey(l.dir, policy, agentType)
+	survey, err := s.survey(l.dir, policy)
 	if err != nil {
 		return nil, err
 	}
@@ -77,10 +77,13 @@ func (s *Sandbox) layout(dir string, policy events.Policy, agentType string) (*l
 
 // survey returns the same survey while the policy stays, since that remembers
 // the folders that it has searched.
-func (s *Sandbox) survey(dir string, policy events.Policy, agentType string) (*permission.Survey, error) {
+func (s *Sandbox) survey(dir string, policy events.Policy) (*permission.Survey, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := dir + "\x00" + agentType
+	key := dir
+	for _, role := range policy.Roles {
+		key += "\x00" + role.Name
+	}
 	if known, ok := s.surveys[key]; ok && reflect.DeepEqual(known.policy, policy) {
 		return known.Survey, nil
 	}
@@ -91,7 +94,7 @@ func (s *Sandbox) survey(dir string, policy events.Policy, agentType string) (*p
 	if len(s.surveys) >= maxSurveys {
 		clear(s.surveys)
 	}
-	s.surveys[key] = survey{judge.Survey(dir, agentType), policy}
+	s.surveys[key] = survey{judge.Survey(dir), policy}
 	return s.surveys[key].Survey, nil
 }
 

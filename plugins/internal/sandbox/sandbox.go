@@ -56,7 +56,7 @@ type Sandbox struct {
 	system   system
 
 	mu      sync.Mutex
-	surveys map[string]survey // by folder and agent type
+	surveys map[string]survey // by folder and roles
 }
 
 // A system is an operating system's way to confine a command.
@@ -123,8 +123,8 @@ func run(cmd *exec.Cmd) error {
 
 // Confine changes cmd, which has its Dir set, to run in the sandbox under an
 // agent's policy. The caller releases the hold when nothing of it runs any more.
-func (s *Sandbox) Confine(cmd *exec.Cmd, policy events.Policy, agentType string) (*Hold, error) {
-	l, err := s.layout(cmd.Dir, policy, agentType)
+func (s *Sandbox) Confine(cmd *exec.Cmd, policy events.Policy) (*Hold, error) {
+	l, err := s.layout(cmd.Dir, policy)
 	if err != nil {
 		return nil, fmt.Errorf("lay out the sandbox: %w", err)
 	}
