@@ -33,6 +33,8 @@ const (
 	firstPause      = 150 * time.Millisecond
 )
 
+var budgetSpent = chain.Verdict{Reason: refused, Detail: "the budget is spent"}
+
 var verbs = map[chain.ActionType]string{
 	chain.Spawn: "start a fallback", chain.Notify: "notify the team", chain.Warm: "warm remote workers",
 }
@@ -63,7 +65,7 @@ func (r *round) act(ctx context.Context, rule *chain.Rule, a *chain.Action) (cha
 func (r *round) spawn(ctx context.Context, rule *chain.Rule, a *chain.Action) (chain.Verdict, error) {
 	e := r.event
 	if e.ErrorCode == events.CodeBudget { // it would be refused, and so would each of its own fallbacks
-		return chain.Verdict{Reason: refused, Detail: "the budget is spent"}, nil
+		return budgetSpent, nil
 	}
 	if a.AgentType != "" { // a fallback that cannot start would hide the failure behind its own
 		if reason := notFound(ctx, r.host, findAgent(a.AgentType)); reason != "" {

@@ -122,3 +122,24 @@ func TestAStoppedWorkerStaysStopped(t *testing.T) {
 	w.expectCount("requests", len(w.Model.Requests()), 3)
 	w.expect(w.decided("ActionDecided"))
 }
+
+func TestOneEndingDoesNotSilenceTheNext(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `{"defaultCooldownMs": 3600000, "defaultDedupWindowMs": 3600000, "rules": [`+retry+`, `+ending+`]}`)
+	w.Model.Thread(takeover, scripted.Say("Mended."))
+	w.alwaysFail()
+
+	w.Headless("first").Want(0)
+	w.Headless("second").Want(1)
+	w.Headless("second").Want(1)
+	w.expect(w.decided("RuleDecided"), "retry:fired", "ending:fired", "retry:cooldown", "ending:fired", "retry:cooldown", "ending:duplicate")
+	e2e.Contains(t, w.Run("team", "inbox").Stdout, "Recovered: first", "Failed, and not retried: second")
+}
+
+func TestAnEndingNamesTheSpentBudgetBeforeAnyGuard(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, `{"maxChainDepth": 0, "rules": [`+retry+`]}`)
+	w.Headless("go", "--max-budget-tokens=1").Want(1)
+	w.expect(w.endings(), "gave_up/1")
+	e2e.Contains(t, w.Events("ChainSettled")[0].Text, "the budget is spent")
+}

@@ -35,7 +35,9 @@ func (r *round) settle(ctx context.Context) error {
 		return err
 	}
 	why := r.fallback
-	if why.Reason == "" {
+	if e.ErrorCode == events.CodeBudget { // no guard's wait would help
+		why = budgetSpent
+	} else if why.Reason == "" {
 		why = chain.Verdict{Reason: noRule, Detail: "no rule has another fallback"}
 	}
 	data := settledData{Attempts: fallbacks + 1, Fallbacks: fallbacks, CostUSD: usage.CostUSD, Resume: "verboo run --resume " + e.SessionID}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/plugins/internal/peragent"
@@ -17,6 +18,10 @@ import (
 )
 
 const pluginName = "undo"
+
+// checker is the plugin that runs the task's check. That is part of the turn, and may
+// format or generate files, but a plugin's calls are not in the journal.
+const checker = "verify"
 
 // snapshotTimeoutMs leaves room for a first snapshot on a slow disk.
 const snapshotTimeoutMs = 300_000
@@ -56,6 +61,9 @@ func New() *sdk.Plugin {
 				// It goes first, since another guard may run a hook that writes.
 				Guard: events.Guard{Events: []events.Name{events.PreToolUse}, Filter: "writes", Order: -1000, TimeoutMs: snapshotTimeoutMs},
 				Judge: p.beforeWriting,
+			}, {
+				Guard: events.Guard{Events: []events.Name{events.PostToolUse, events.PostToolUseFailure}, Filter: `writes && plugin == "` + checker + `"`},
+				Judge: p.afterCheck,
 			}},
 			Subscriptions: []sdk.Subscription{{
 				// Passive, so that a session pays nothing until it has written.
@@ -96,7 +104,18 @@ func (p *plugin) beforeWriting(ctx context.Context, host *sdk.Host, e *events.Ev
 		d.report(ctx, d.finish(ctx))
 		d.report(ctx, d.begin(ctx, e))
 	}
-	d.open.glance(e)
+	if d.open.glance(e); e.Plugin == checker {
+		d.open.checking[e.ToolUseID] = time.Now().UnixNano()
+	}
+	return events.Verdict{}, nil
+}
+
+func (p *plugin) afterCheck(_ context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+	d := p.at(host, e.Scope)
+	defer d.Unlock()
+	if w := d.open; w != nil && w.checking[e.ToolUseID] != 0 {
+		w.checks = append(w.checks, span{w.checking[e.ToolUseID], time.Now().UnixNano()})
+	}
 	return events.Verdict{}, nil
 }
 

@@ -296,3 +296,12 @@ func TestAFailedSnapshotIsReported(t *testing.T) {
 	u.command("/undo", 1, "snapshot failed")
 	u.has("c", "c1", "d", "d1")
 }
+
+func TestWhatTheCheckRewritesIsPartOfTheTurn(t *testing.T) {
+	u := newUser(t)
+	u.Model.Add(scripted.Shell("echo a1 > a"), scripted.Say("done"))
+	u.Headless("go", e2e.Bypass, "--verify", "sleep 0.1; echo formatted > a; echo generated > c; false").Want(1)
+
+	u.command("/undo", 0, "2 files")
+	u.has("a", "a0", "c", "")
+}

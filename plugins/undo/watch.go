@@ -24,11 +24,13 @@ type watch struct {
 
 	// sightings are the times at which files had last changed when a call named them.
 	sightings map[string][]int64
+	checking  map[string]int64 // when each of the checker's calls began
+	checks    spans            // those that have ended
 }
 
 // begin opens a watch, whether or not the snapshot succeeds.
 func (d *desk) begin(ctx context.Context, e *events.Event) error {
-	d.open = &watch{Turn: e.RootTaskID, sightings: map[string][]int64{}}
+	d.open = &watch{Turn: e.RootTaskID, sightings: map[string][]int64{}, checking: map[string]int64{}}
 	root, err := d.root(ctx, e)
 	if d.latest != nil && d.latest.Root != root {
 		d.latest = nil
@@ -137,6 +139,7 @@ func (d *desk) compare(ctx context.Context, w *watch) ([]change, error) {
 		return nil, err
 	}
 	calls, err := d.writingCalls(ctx, w.Turn)
+	calls = append(calls, w.checks...)
 	for i, c := range changes {
 		times := append(w.sightings[c.Name], changedAt(w.Before, c.Name))
 		changes[i].Foreign = slices.ContainsFunc(times, func(t int64) bool { return !calls.cover(t) })

@@ -51,6 +51,10 @@ func New() *sdk.Plugin {
 			}},
 			Contexts: []sdk.Context{{Context: events.Context{Name: "verify", Filter: hasCommand}, Take: announce}},
 			Guards: []sdk.Guard{{
+				// A user who is there can lift what stands in the way, and plan mode ends with its plan.
+				Guard: events.Guard{Events: []events.Name{events.SessionStart}, Filter: hasCommand + ` && !interactive && permission_mode != "plan"`},
+				Judge: admit,
+			}, {
 				Guard: events.Guard{
 					Events: []events.Name{events.TaskCompleted}, Filter: hasCommand + ` && outcome == "success" && !(` + remotework.Filter + `)`, // a node checks its own work
 					Order: last, TimeoutMs: events.NoTimeout,
@@ -86,6 +90,16 @@ func limitOf(options map[string]string) (time.Duration, error) {
 
 func announce(_ context.Context, _ *sdk.Host, call events.ContextCall) (string, error) {
 	return fmt.Sprintf(prompt, call.Options[commandFlag]), nil
+}
+
+// admit refuses a session whose check is denied, since every attempt would be paid for and fail.
+func admit(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+	access := events.Access{Tool: "Bash", Runs: e.Options[commandFlag], Confines: true}
+	judged, err := host.Check(ctx, events.CheckRequest{Ref: e.Ref, Accesses: []events.Access{access}})
+	if err != nil || judged[0].Decision != events.Deny {
+		return events.Verdict{}, err
+	}
+	return events.Verdict{Decision: events.Deny, Code: events.CodeInvalid, Reason: fmt.Sprintf("--%s cannot run: %s", commandFlag, judged[0].Reason)}, nil
 }
 
 type bashInput struct {

@@ -30,10 +30,14 @@ func TestTheCheckRunsInTheTasksFolderWhereverTheAgentWent(t *testing.T) {
 	w.Headless("go", "--verify", "test -f proof", e2e.Bypass).Want(0)
 }
 
-func TestADeniedCheckFailsTheTask(t *testing.T) {
+func TestADeniedCheckNeverRuns(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Say("Done."))
-	e2e.Contains(t, w.Headless("go", "--verify", "touch ran", "--disallowedTools=Bash(touch *)").Want(1).Stderr, "could not run")
+	e2e.Contains(t, w.Headless("go", "--verify", "touch ran", "--disallowedTools=Bash(touch *)").Want(2).Stderr, "--verify cannot run", "Bash(touch *)")
+	if len(w.Model.Requests()) > 0 {
+		t.Error("the model was asked")
+	}
+	e2e.Contains(t, w.Headless("go", "--verify", "touch ran", "--agent=explore").Want(1).Stderr, "could not run")
 	if w.Exists("ran") {
 		t.Error("the check ran")
 	}

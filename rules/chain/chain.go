@@ -19,8 +19,8 @@ import (
 //go:embed schema.json
 var Schema string
 
-// Settled is the event that ends a chain. Rules on it know no depth limit, and
-// cannot spawn.
+// Settled is the event that ends a chain. Rules on it know no depth limit or
+// default cooldown, and cannot spawn.
 const Settled events.Name = "ChainSettled"
 
 // The task_status of a Settled event.

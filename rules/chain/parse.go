@@ -100,6 +100,9 @@ func parseRule(o *object, d defaults, taken ids) *Rule {
 	r := &Rule{ID: taken.claim(id, id.name()), Enabled: o.get("enabled").flag(true)}
 	r.parseTrigger(o.need("trigger").object())
 	r.parseCondition(o.get("condition").object())
+	if r.Event == Settled { // one chain's ending must not silence another's
+		d.cooldown = 0
+	}
 	r.Cooldown = o.get("cooldownMs").millis(d.cooldown)
 	dedup := o.get("dedupWindowMs").millis(d.dedup)
 
