@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -37,8 +38,7 @@ func Lifecycle() []events.Name {
 }
 
 // Outline returns what the stream keeps of an event: who did what, and how it
-// ended. With content it adds what people, models and tools wrote, shortened. A
-// team message is there to be read, and always keeps its text.
+// ended. With content it adds what people, models and tools wrote, shortened.
 func Outline(e *events.Event, content bool) *events.Event {
 	o := &events.Event{
 		ID: e.ID, Time: e.Time, Name: e.Name, Plugin: e.Plugin,
@@ -54,7 +54,7 @@ func Outline(e *events.Event, content bool) *events.Event {
 	}
 	short := func(text string) string { return clip.Middle(text, contentBytes) }
 	if e.Name == teamMessage {
-		o.Text, o.Data = short(e.Text), addressed(e.Data)
+		o.Text, o.Data = addressed(e.Data)
 	}
 	if content {
 		if o.Text = short(e.Text); len(e.Data) <= 4*contentBytes {
@@ -69,19 +69,23 @@ func Outline(e *events.Event, content bool) *events.Event {
 	return o
 }
 
-// addressed leaves of a team message what its sender wrote, without the facts of the task.
-func addressed(data []byte) []byte {
+// addressed returns the text and data of a team message, in the words of its outline.
+func addressed(data []byte) (string, []byte) {
+	type wording struct {
+		Summary string `json:"summary"`
+		Message string `json:"message"`
+	}
 	var m struct {
 		Team       string   `json:"team"`
 		Recipients []string `json:"recipients"`
-		Summary    string   `json:"summary"`
-		Message    string   `json:"message"`
 		RuleID     string   `json:"rule_id,omitempty"`
+		wording
+		Outline wording `json:"outline,omitzero"`
 	}
 	_ = wire.Unmarshal(data, &m) // what is not read is not sent
-	m.Message = clip.Middle(m.Message, contentBytes)
+	m.wording, m.Outline = wording{m.Outline.Summary, clip.Middle(m.Outline.Message, contentBytes)}, wording{}
 	data, _ = wire.Marshal(m) // strings always encode
-	return data
+	return strings.TrimSuffix("Message to "+strings.Join(m.Recipients, ", ")+": "+m.Summary, ": "), data
 }
 
 // Record returns once the stream has an event.

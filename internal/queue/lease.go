@@ -111,6 +111,9 @@ func (l *lease) serve(serving context.Context) (again time.Time, err error) {
 	if err := q.change(l.held, e, func(s *State) bool { return l.admit(s, ready, doomed) }); err != nil {
 		return again, err
 	}
+	if l.leavesToItsNode(&e.State) {
+		return time.Now().Add(retryPause), nil
+	}
 	if !e.Status.Final() && ready && l.mayClaim(&e.State) && !time.Now().Before(e.Result.RetryAt) {
 		if err := l.attempt(serving, e); err != nil {
 			return again, err
@@ -123,6 +126,13 @@ func (l *lease) serve(serving context.Context) (again time.Time, err error) {
 		return e.Result.RetryAt, nil
 	}
 	return time.Now().Add(l.length), nil // an acknowledgement would end the lease of the node that has it now
+}
+
+// leavesToItsNode gives the node that has a postponed task's work the length of a
+// lease to go on with it, since any other would start afresh.
+func (l *lease) leavesToItsNode(s *State) bool {
+	late := time.Since(s.Result.RetryAt)
+	return s.Status == Postponed && s.Result.Stays && s.Lease == l.sequence && s.Node != l.worker.Node && late >= 0 && late < l.length
 }
 
 // mayClaim is false while the task goes with another message.

@@ -125,6 +125,8 @@ type Result struct {
 	Bundle string `json:"bundle,omitempty"`
 	// RetryAt postpones the task instead of ending it.
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Stays is set if the postponed task has work on its node, and should go on there.
+	Stays bool `json:"stays,omitempty"`
 }
 
 // Exit codes that the queue gives by itself.

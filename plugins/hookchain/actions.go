@@ -46,11 +46,11 @@ func (r *round) act(ctx context.Context, rule *chain.Rule, a *chain.Action) (cha
 	case chain.Spawn:
 		return r.spawn(ctx, rule, a)
 	case chain.Notify:
-		summary, message := notification(rule, a, r.event)
+		full := notification(rule, a, r.event)
 		return r.consult(ctx, events.Event{Name: notifyPoint, Key: key, Data: sdk.JSON(notifyRequest{
-			Team: a.TeamName, Recipients: a.Recipients, Summary: summary, Message: message, RuleID: rule.ID,
+			Team: a.TeamName, Recipients: a.Recipients, wording: full, Outline: notification(rule, a, bare(r.event)), RuleID: rule.ID,
 			Flush: r.event.Name == events.SessionEnd,
-		})}, "Told the team: "+summary, "the team plugin is off")
+		})}, "Told the team: "+full.Summary, "the team plugin is off")
 	default:
 		if !r.remoteAllowed {
 			return chain.Verdict{Reason: forbidden, Detail: "the settings forbid remote work"}, nil
@@ -100,11 +100,24 @@ func (r *round) spawn(ctx context.Context, rule *chain.Rule, a *chain.Action) (c
 type notifyRequest struct {
 	Team       string   `json:"team"`
 	Recipients []string `json:"recipients"`
-	Summary    string   `json:"summary"`
-	Message    string   `json:"message"`
-	RuleID     string   `json:"rule_id"`
-	Flush      bool     `json:"flush,omitempty"` // the session's last flush is over
-	DryRun     bool     `json:"dry_run,omitempty"`
+	wording
+	Outline wording `json:"outline"`
+	RuleID  string  `json:"rule_id"`
+	Flush   bool    `json:"flush,omitempty"` // the session's last flush is over
+	DryRun  bool    `json:"dry_run,omitempty"`
+}
+
+type wording struct {
+	Summary string `json:"summary"`
+	Message string `json:"message"`
+}
+
+// bare leaves out of an event all that people, models and tools wrote.
+func bare(e *events.Event) *events.Event {
+	return &events.Event{
+		ID: e.ID, Time: e.Time, Name: e.Name, Scope: events.Scope{Ref: e.Ref, TaskID: e.TaskID},
+		Outcome: e.Outcome, TaskStatus: e.TaskStatus, ErrorCode: e.ErrorCode, ToolName: e.ToolName,
+	}
 }
 
 type warmRequest struct {
@@ -113,10 +126,10 @@ type warmRequest struct {
 }
 
 // notification fills an action's templates, or else says what the team needs to know.
-func notification(rule *chain.Rule, a *chain.Action, e *events.Event) (summary, message string) {
-	summary, message = strings.TrimSuffix(headline(e)+": "+e.TaskSubject, ": "), "Rule "+rule.ID+" fired in session "+e.SessionID+"."
+func notification(rule *chain.Rule, a *chain.Action, e *events.Event) wording {
+	summary, message := strings.TrimSuffix(headline(e)+": "+e.TaskSubject, ": "), "Rule "+rule.ID+" fired in session "+e.SessionID+"."
 	if e.Name == chain.Settled {
-		message = e.Text
+		message = cmp.Or(e.Text, message)
 	}
 	if e.Error != "" {
 		message += "\n\n" + chain.Clip(e.Error, errorBytes)
@@ -127,7 +140,7 @@ func notification(rule *chain.Rule, a *chain.Action, e *events.Event) (summary, 
 	if a.MessageTemplate != "" {
 		message = chain.Fill(a.MessageTemplate, rule, e)
 	}
-	return line(summary), message
+	return wording{line(summary), message}
 }
 
 // headline says what happened, for people who do not know the events' names.

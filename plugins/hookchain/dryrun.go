@@ -157,8 +157,8 @@ func preview(rule *chain.Rule, step chain.Step, e *events.Event) string {
 	case step.Reason != chain.Fired:
 		return fmt.Sprintf(" is skipped (%s): %s", step.Reason, step.Detail)
 	case a.Type == chain.Notify:
-		summary, message := notification(rule, a, e)
-		return fmt.Sprintf(" to %s: %s\n      %s", cmp.Or(strings.Join(a.Recipients, ", "), "*"), summary, line(message))
+		said := notification(rule, a, e)
+		return fmt.Sprintf(" to %s: %s\n      %s", cmp.Or(strings.Join(a.Recipients, ", "), "*"), said.Summary, line(said.Message))
 	case a.PromptTemplate != "":
 		return ": " + line(chain.Fill(a.PromptTemplate, rule, e))
 	}

@@ -16,8 +16,8 @@ import (
 
 const (
 	backlog = 4096
-	// grace is all the time that a hub gets: from the start to let verboo in, and
-	// at the end to take the last events.
+	// grace is the time that a hub gets from the start to let verboo in, and that
+	// the last events get to reach the socket.
 	grace = 300 * time.Millisecond
 )
 
@@ -92,7 +92,7 @@ func (l *link) send(ctx context.Context, host *sdk.Host) {
 		}
 		l.conn.Store(conn)
 	}
-	defer conn.Close()
+	defer conn.Close() // writes what is left, and waits for no answer
 	for ctx.Err() == nil || len(l.outbox) > 0 {
 		select {
 		case e := <-l.outbox:
@@ -100,5 +100,4 @@ func (l *link) send(ctx context.Context, host *sdk.Host) {
 		case <-ctx.Done():
 		}
 	}
-	_ = conn.FlushTimeout(grace)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,9 @@ type request struct {
 	Summary    string   `json:"summary"`
 	Message    string   `json:"message"`
 	RuleID     string   `json:"rule_id"`
+	// Outline has a summary and a message that quote no prompt, error or output.
+	// The event carries it, for those who may not pass such content on.
+	Outline json.RawMessage `json:"outline"`
 	// Flush waits for the webhooks, as the end of a session does.
 	Flush bool `json:"flush"`
 	// DryRun sends nothing, and refuses if the team or any recipient is unknown.
@@ -145,8 +149,12 @@ func (p *plugin) notify(ctx context.Context, host *sdk.Host, e *events.Event) (e
 	if err := p.roster.unknown(r.Recipients); err != nil {
 		line += " (" + err.Error() + ")"
 	}
+	data := sdk.JSON(struct {
+		message
+		Outline json.RawMessage `json:"outline,omitempty"`
+	}{m, r.Outline})
 	if host.Record(ctx, events.Event{
-		Name: messageEvent, Scope: e.Scope, Key: "team-" + m.ID, Text: printable(line), Data: sdk.JSON(m),
+		Name: messageEvent, Scope: e.Scope, Key: "team-" + m.ID, Text: printable(line), Data: data,
 		Outcome: m.Outcome, Error: m.Error, TaskSubject: m.TaskSubject,
 	}) != nil {
 		// The session is closing. The message is stored, and so it has been sent.

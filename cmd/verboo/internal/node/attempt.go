@@ -62,7 +62,7 @@ func (s *site) attempt(ctx context.Context, e *queue.Entry, dir string) queue.Re
 	}
 	// A time that the task has already waited for is no new request.
 	if result.ExitCode == headless.ExitFailed && end.Result != nil && end.Result.AgentID == events.MainAgent && !t.retryAt.Equal(e.Result.RetryAt) {
-		result.RetryAt = t.retryAt
+		result.RetryAt, result.Stays = t.retryAt, !t.retryAt.IsZero()
 	}
 	return result
 }

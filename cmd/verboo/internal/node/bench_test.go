@@ -46,6 +46,7 @@ func BenchmarkTwoHundredAgents(b *testing.B) {
 	const agents, files = 200, 5
 	for b.Loop() {
 		w := newWorld(b)
+		w.Settings(fmt.Sprintf(`{"providers": {"anthropic": {"concurrency": %d}}}`, agents)) // all wait for the model at once
 		for i := range files {
 			w.Write(fmt.Sprint(i, ".txt"), strings.Repeat(fmt.Sprintf("line of file %d, which is fifty bytes long in all\n", i), 400))
 		}
@@ -64,7 +65,9 @@ func BenchmarkTwoHundredAgents(b *testing.B) {
 		for i := range agents {
 			must(b, q.Submit(b.Context(), strconv.Itoa(i), queue.Task{Prompt: "read them all"}))
 		}
-		w.Model.WaitRequests(agents * (files + 2))
+		for step := range files + 2 { // each wait has a limit
+			w.Model.WaitRequests(agents * (step + 1))
+		}
 		b.ReportMetric(residentMB(b, server), "MB")
 		release()
 		for i := range agents {

@@ -33,9 +33,10 @@ func (s *site) runInCheckout(ctx context.Context, e *queue.Entry) (result queue.
 		return failure(events.Errorf(events.CodeInvalid, "a task on a hub needs a commit"))
 	}
 	c, err := s.checkoutFor(ctx, e)
-	if err == nil {
+	if s.kept.Delete(e.Session); err == nil {
 		if result = s.attempt(ctx, e, c.Path); result.RetryAt.IsZero() && ctx.Err() == nil {
 			result.Bundle, err = s.pack(ctx, e, c)
+			result.Stays = err != nil
 		}
 	}
 	if err != nil {
@@ -49,12 +50,27 @@ func (s *site) runInCheckout(ctx context.Context, e *queue.Entry) (result queue.
 
 // tidy removes the worktree of a task that will not go on in it.
 func (s *site) tidy(e *queue.Entry, session string) {
-	if s.remote == "" || s.booted() == nil || !e.Status.Final() && e.Session == session {
+	if s.remote == "" || s.booted() == nil {
 		return
 	}
-	if c, ok := s.checkout(session); ok {
+	switch c, ok := s.checkout(session); {
+	case !ok:
+	case !e.Status.Final() && e.Session == session:
+		s.keep(e, c)
+	default:
 		s.remove(c)
 	}
+}
+
+// keep holds a worktree for a task's next attempt, or until the task ends without one here.
+func (s *site) keep(e *queue.Entry, c worktree.Checkout) {
+	id, session := e.ID, e.Session
+	s.kept.Store(session, &c)
+	s.keeping.Go(func() {
+		if _, err := s.queue.Wait(s.open, id); err == nil && s.kept.CompareAndDelete(session, &c) {
+			s.remove(c)
+		}
+	})
 }
 
 func (s *site) remove(c worktree.Checkout) {
@@ -174,9 +190,12 @@ func (s *site) dropStale(ctx context.Context) {
 	}
 	needed := map[string]bool{}
 	for _, e := range tasks {
-		if !e.Status.Final() && e.Node == s.node.Name {
-			c, _ := s.checkout(e.Session)
+		if e.Status.Final() || e.Node != s.node.Name {
+			continue
+		}
+		if c, ok := s.checkout(e.Session); ok {
 			needed[c.Path] = true
+			s.keep(e, c)
 		}
 	}
 	for _, path := range left {

@@ -202,3 +202,82 @@ func TestATaskOutlastsAnOutageOfItsRemote(t *testing.T) {
 
 	w.task("wait", id).Want(0)
 }
+
+// postponing has a node's second failure wait for its fallback.
+func postponing(t *testing.T, cooldown string) *team {
+	w := newTeam(t)
+	w.Write(".verboo/hook-chains.json", strings.Replace(rule(onFailure, `{"type": "spawn_fallback_agent", "promptTemplate": "RECOVER"}`), ": 0", ": "+cooldown, 1))
+	w.Commit()
+	w.Git("push", "-q", "origin", "main")
+	both := make(chan struct{})
+	w.Model.Handle(func(r *scripted.Request) scripted.Reply {
+		if strings.Contains(r.Messages[0].Text, "RECOVER") {
+			return scripted.Say("Recovered.")
+		}
+		reply := scripted.Call("GiveUp", scripted.Args{"reason": r.Messages[0].Text})
+		reply.Hold = both
+		return reply
+	})
+	w.node("ada", "--hook-chains", "--concurrency", "2")
+	w.submit("apples", "--id", "apples")
+	w.submit("pears", "--id", "pears")
+	w.Model.WaitRequests(2)
+	w.node("bob", "--hook-chains")
+	close(both)
+	return w
+}
+
+func TestAPostponedTaskGoesOnWhereItsWorkIs(t *testing.T) {
+	t.Parallel()
+	w := postponing(t, "1500")
+
+	for _, id := range []string{"apples", "pears"} {
+		equal(t, "answer", w.task("wait", id).Want(0).Stdout, "Recovered.\n")
+		equal(t, "node", w.show(id).Node, "ada")
+	}
+	equal(t, "requests", len(w.Model.Requests()), 4)
+}
+
+func TestCancellingAPostponedTaskRemovesItsWorktree(t *testing.T) {
+	t.Parallel()
+	w := postponing(t, "3600000")
+	e2e.Eventually(t, "one task to wait", func() bool {
+		list := w.task("list").Stdout
+		return strings.Contains(list, "postponed") && strings.Contains(list, "succeeded") && len(w.checkouts("ada")) == 1
+	})
+
+	w.task("cancel", "apples")
+	w.task("cancel", "pears")
+
+	e2e.Eventually(t, "the worktree to go", func() bool { return len(w.checkouts("ada")) == 0 })
+}
+
+func TestANodeServesSeveralRepositories(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t)
+	other := filepath.Join(filepath.Dir(w.Dir), "café lib.git")
+	w.Write("README", "the library\n")
+	w.Commit()
+	w.Git("clone", "-q", "--bare", ".", other)
+	w.Model.Handle(func(r *scripted.Request) scripted.Reply {
+		if len(r.Messages) == 1 {
+			return scripted.Shell("git remote get-url origin")
+		}
+		return scripted.Say(r.LastResult().Text)
+	})
+	repos := map[string]string{w.origin: w.Git("rev-parse", "HEAD~"), other: w.Git("rev-parse", "HEAD")}
+	w.node("ada", e2e.Bypass, "--repo", other)
+
+	for _, id := range []string{"one", "two"} {
+		for repo, commit := range repos {
+			w.submit("where?", "--id", id, "--repo", repo, "--commit", commit)
+		}
+	}
+
+	for _, id := range []string{"one", "two"} {
+		for repo := range repos {
+			e2e.Contains(t, w.task("wait", id, "--repo", repo).Want(0).Stdout, repo)
+		}
+	}
+	equal(t, "requests", len(w.Model.Requests()), 8)
+}

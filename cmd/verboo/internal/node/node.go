@@ -48,8 +48,10 @@ func (n *Node) add(name, dir string) *site {
 	if n.sites == nil {
 		n.sites = map[string]*site{}
 	}
-	n.sites[name] = &site{node: n, queue: n.Store.Queue(name), dir: dir}
-	return n.sites[name]
+	s := &site{node: n, queue: n.Store.Queue(name), dir: dir}
+	s.open, s.shut = context.WithCancel(context.Background())
+	n.sites[name] = s
+	return s
 }
 
 // Serve calls ready once the node takes tasks. When ctx ends, it takes no more,

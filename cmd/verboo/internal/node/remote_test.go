@@ -56,21 +56,23 @@ func TestEventsOutliveARestart(t *testing.T) {
 
 func TestARunSendsEventsAndKeepsItsContent(t *testing.T) {
 	t.Parallel()
-	w := newTeam(t, scripted.Shell("echo private output; false"), giveUp(), scripted.Say("shared answer"))
-	w.Write(".verboo/hook-chains.json", rule(onFailure, `{"type": "notify_team", "summary": "Come and look", "messageTemplate": "It broke."}`))
+	w := newTeam(t, scripted.Shell("echo private output; false"), giveUp(), giveUp())
+	w.Write(".verboo/hook-chains.json", rule(onFailure, `{"type": "notify_team", "summary": "Come and look", "messageTemplate": "It broke: ${ERROR} ${PAYLOAD_JSON}"},
+		{"type": "notify_team", "id": "plain"}`))
 	w.Write(".verboo/team.json", `{"name": "ops", "members": [{"name": "oncall"}]}`)
 	w.task("list").Want(0) // the stream exists from now on
 
 	w.run("private prompt", e2e.Bypass, "--hook-chains").Want(1)
 
 	sent := w.missed("SessionEnd")
-	e2e.Contains(t, sent, "PostToolUseFailure", "TaskCompleted", "TeamMessage", "Come and look", `"project":"project"`)
+	e2e.Contains(t, sent, "PostToolUseFailure", "TaskCompleted", "TeamMessage", "Come and look", "It broke", "Message to oncall: Failed", `"project":"project"`)
+	e2e.Contains(t, w.Run("team", "inbox").Want(0).Stdout, "private prompt", "private reason")
 	if strings.Contains(sent, "private") {
 		t.Errorf("content left the machine:\n%s", sent)
 	}
 	w.Settings(`{"hub": {"shareContent": true}}`)
-	w.run("shared prompt").Want(0)
-	e2e.Contains(t, w.missed("shared answer"), "shared prompt")
+	w.run("shared prompt", "--hook-chains").Want(1)
+	e2e.Contains(t, w.missed("Failed: shared prompt"), "private reason")
 }
 
 func TestARunGoesOnWithoutItsHub(t *testing.T) {

@@ -32,6 +32,12 @@ type site struct {
 	warming sync.Mutex
 	spare   atomic.Pointer[worktree.Checkout]
 
+	// kept has the worktrees of tasks that wait, by session. They are watched while the site is open.
+	kept    sync.Map
+	keeping sync.WaitGroup
+	open    context.Context
+	shut    context.CancelFunc
+
 	recorder  *nats.Conn
 	recording sync.WaitGroup
 }
@@ -105,7 +111,8 @@ func (s *site) keepEvents() (err error) {
 func (s *site) close() error {
 	s.warming.Lock()
 	defer s.warming.Unlock()
-	if s.kernel == nil {
+	s.shut()
+	if s.keeping.Wait(); s.kernel == nil {
 		return nil
 	}
 	if s.recorder != nil {
