@@ -6,6 +6,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    misspell:
+      ignore-rules: [modle, conditon] # tests misspell keys
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -38,6 +40,8 @@ linters:
           files: ["**/plugins/providers/**", "!$test"]
           deny:
             - {pkg: github.com/verboo-kernel/verboo/kernel, desc: cmd hands the drivers to the kernel}
+issues:
+  max-same-issues: 0
 formatters:
   enable: [gofmt, goimports]
   settings:

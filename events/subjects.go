@@ -34,14 +34,14 @@ func EventSubject(session string, name Name) string {
 // are never stored.
 func DeltaSubject(session string) string { return "verboo.deltas." + session }
 
-// KernelSubject, followed by a verb, takes a client's requests. The bus lets a
+// KernelSubject and a verb take a client's requests. The bus lets a
 // client publish under its own name only, so the kernel knows who asks.
 func KernelSubject(client string) string { return "verboo.kernel." + client }
 
-// PluginSubject, followed by a verb, takes the kernel's calls to one plugin.
+// PluginSubject and a verb take the kernel's calls to one plugin.
 func PluginSubject(plugin string) string { return "verboo.plugin." + plugin }
 
-// UserSubject, followed by a verb, takes questions for a session's user. Only
+// UserSubject and a verb take questions for a session's user. Only
 // front ends may subscribe to it.
 func UserSubject(session string) string { return "verboo.user." + session }
 

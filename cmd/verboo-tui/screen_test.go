@@ -31,9 +31,10 @@ func TestStreamingNeverClearsTheScreenAndPrintsEachLineOnce(t *testing.T) {
 		if i%20 == 0 {
 			term.await(fmt.Sprintf("row %03d of the reply", i))
 		}
-		if i == 200 {
+		switch i {
+		case 200:
 			term.resize(60, 24)
-		} else if i == 400 {
+		case 400:
 			term.resize(100, 30)
 		}
 	}

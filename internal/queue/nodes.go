@@ -28,7 +28,7 @@ const (
 	rollCallWait = 300 * time.Millisecond
 )
 
-// NodeSubject, followed by a verb, takes requests to one node.
+// NodeSubject and a verb take requests to one node.
 func NodeSubject(node string) string { return subject("node", node) }
 
 // A LogRequest reads a session's transcript from a cursor on.

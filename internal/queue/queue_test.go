@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -44,8 +45,7 @@ func TestEachTaskOfAGraphRunsOnceAndAfterItsForerunners(t *testing.T) {
 	_, q := serve(t, Dir(t.TempDir()))
 	var ran [tasks]atomic.Int32
 	work(t, q, func(_ context.Context, e *Entry) Result {
-		var i int
-		fmt.Sscan(e.ID, &i)
+		i, _ := strconv.Atoi(e.ID)
 		if ran[i].Add(1); i > 0 && (ran[i/2].Load() == 0 || ran[i/3].Load() == 0) {
 			t.Errorf("task %d ran early", i)
 		}

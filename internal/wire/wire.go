@@ -19,7 +19,7 @@ import (
 // the handler can end its work and say how far it got.
 const cancelGrace = time.Second
 
-// ErrGone, as the cause of a cancellation, skips the grace: nobody is left to reply.
+// ErrGone as the cause of a cancellation skips the grace: nobody is left to reply.
 var ErrGone = errors.New("gone")
 
 var lastCall atomic.Uint64

@@ -96,7 +96,7 @@ func (f File) inspect() error {
 	case bytes.HasPrefix(line, []byte(byteOrderMark)), bytes.HasPrefix(line, []byte("#!")) && bytes.HasSuffix(line, []byte("\r")):
 		return errors.New("the system cannot read its #! line: save it with LF line ends and no byte order mark")
 	case start != nil && !isProgram(start):
-		return errors.New("it is no program for this system, and does not start with #!")
+		return errors.New("it is no program for this system, and does not start with #! as a script does")
 	}
 	if words := strings.Fields(strings.TrimPrefix(string(line), "#!")); bytes.HasPrefix(line, []byte("#!")) && len(words) > 0 && stamp(words[0]) == "" {
 		return fmt.Errorf("its #! line names %q, which does not exist", words[0])

@@ -16,8 +16,8 @@ import (
 const (
 	settingsKey = "compaction"
 	// preCompact is the point that is consulted before a summary, and may refuse it.
-	preCompact events.Name = "PreCompact"
-	metric                 = "verboo_compactions_total"
+	preCompact = events.Name("PreCompact")
+	metric     = "verboo_compactions_total"
 )
 
 type settings struct {

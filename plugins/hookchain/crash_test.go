@@ -42,7 +42,7 @@ func TestKillingTheEngineNeitherLosesNorDoublesAnAction(t *testing.T) {
 			if moment == events.TaskCompleted {
 				signal(t, engine, syscall.SIGSTOP) // so that it cannot have begun
 			}
-			next, err := s.Client.Conn.SubscribeSync(events.EventSubject("*", moment))
+			next, err := s.Conn.SubscribeSync(events.EventSubject("*", moment))
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -117,7 +117,7 @@ func (w world) expectCount(what string, got, want int) {
 func pidOf(t testing.TB, s *e2e.Session, plugin string) (pid int) {
 	t.Helper()
 	e2e.Eventually(t, plugin+" to run", func() bool {
-		status, err := s.Client.Status(t.Context())
+		status, err := s.Status(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -16,8 +16,8 @@ import (
 const (
 	nestedHeading = "These instruction files apply to their own folders, in which you have read a file.\n"
 	// instructionsLoaded has in Source the folder of the read that brought them.
-	instructionsLoaded events.Name = "InstructionsLoaded"
-	recapFolders                   = 5
+	instructionsLoaded = events.Name("InstructionsLoaded")
+	recapFolders       = 5
 )
 
 // afterRead adds the files of the folders between the task's and the one read.

@@ -106,7 +106,7 @@ func New(ctx context.Context, setup events.FrontEndSetup, client *sdk.Client) *M
 func (m *Model) historyPath() string { return filepath.Join(m.setup.Project.StateDir, "prompts.json") }
 
 // Init opens the session.
-func (m *Model) Init() tea.Cmd { return tea.Batch(m.screen.init(), m.open(m.setup.Open)) }
+func (m *Model) Init() tea.Cmd { return tea.Batch(m.init(), m.open(m.setup.Open)) }
 
 // Update handles one message.
 func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -123,10 +123,10 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.BlurMsg:
 		m.blurred = true
 	case tea.WindowSizeMsg:
-		m.screen.update(msg)
+		m.update(msg)
 		cmd = m.redrawPager()
 	default:
-		m.screen.update(msg)
+		m.update(msg)
 	}
 	cmd = tea.Batch(cmd, m.send(), m.tick())
 	if m.pager != nil {

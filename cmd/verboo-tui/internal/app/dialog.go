@@ -41,7 +41,7 @@ func NewDialog(asked dialog.Dialog) *Dialog {
 }
 
 // Init asks the terminal for its colours.
-func (d *Dialog) Init() tea.Cmd { return tea.Batch(d.screen.init(), d.disturb()) }
+func (d *Dialog) Init() tea.Cmd { return tea.Batch(d.init(), d.disturb()) }
 
 func (d *Dialog) disturb() tea.Cmd {
 	d.rested = false
@@ -66,7 +66,7 @@ func (d *Dialog) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			cmd = d.press(msg)
 		}
 	default:
-		d.screen.update(msg)
+		d.update(msg)
 	}
 	return d, tea.Batch(cmd, d.flush(d.done))
 }

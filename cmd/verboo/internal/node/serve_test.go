@@ -151,7 +151,8 @@ func TestOnlyTheTaskThatKillsItsServerIsSetAside(t *testing.T) {
 		}
 		server = w.serve("--concurrency", "2")
 	}
-	for <-arrivals != "killer" {
+	for arrived := ""; arrived != "killer"; {
+		arrived = <-arrivals
 	}
 	server.Kill()
 	w.serve("--concurrency", "2")
