@@ -77,7 +77,7 @@ func (p *plugin) settle(left []parcel) (lines []string) {
 			lines = append(lines, fmt.Sprintf("Gave up on %s to %s after a week: %s. See \"verboo team inbox\".", count(expired), oldest.To, p.obstacle(oldest)))
 		}
 		if waiting > 0 {
-			lines = append(lines, fmt.Sprintf("%s to %s undelivered: %s. The next verboo in this project tries again.", count(waiting), oldest.To, p.obstacle(oldest)))
+			lines = append(lines, fmt.Sprintf("%s to %s undelivered: %s. The next run in this project tries again.", count(waiting), oldest.To, p.obstacle(oldest)))
 		}
 	}
 	return lines

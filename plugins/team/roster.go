@@ -12,11 +12,14 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/internal/userjson"
+	"github.com/verboo-kernel/verboo/plugins/internal/credential"
 )
 
 const (
 	rosterFile = ".verboo/team.json"
 	everyone   = "*"
+	// shortestSecret spares values such as "postgres", which are words of ordinary text too.
+	shortestSecret = 10
 )
 
 // A roster is the team file.
@@ -26,7 +29,7 @@ type roster struct {
 	Members []*member `json:"members"`
 
 	variables []string // that the webhooks name
-	secrets   []string // the webhooks' addresses
+	secrets   []string // the webhooks' addresses, and the environment's credentials
 }
 
 type member struct {
@@ -53,7 +56,7 @@ func readRoster(path string, trusted bool) (*roster, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Name = strings.TrimSpace(r.Name)
+	r.Name, r.secrets = strings.TrimSpace(r.Name), credentialsIn(os.Environ())
 	for i, m := range r.Members {
 		if err := r.admit(m, r.Members[:i]); err != nil {
 			return nil, fmt.Errorf("%s: member %d: %w", path, i+1, err)
@@ -106,12 +109,24 @@ func (r *roster) resolve(m *member, trusted bool) {
 	}
 }
 
-// mask hides the addresses that are written out in the file, which the kernel
-// does not know.
+// credentialsIn returns what a command may print, and a chat must not show.
+func credentialsIn(env []string) (secrets []string) {
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		if password, has := credential.PasswordIn(value); has {
+			secrets = append(secrets, value, password)
+		} else if credential.Named(name) {
+			secrets = append(secrets, strings.TrimSpace(value))
+		}
+	}
+	return slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortestSecret })
+}
+
+// mask hides the secrets that the kernel does not know.
 func (r *roster) mask(text string) string {
 	longestFirst := slices.SortedFunc(slices.Values(r.secrets), func(a, b string) int { return len(b) - len(a) })
 	for _, secret := range longestFirst {
-		text = strings.ReplaceAll(text, secret, "[webhook]")
+		text = strings.ReplaceAll(text, secret, "[secret]")
 	}
 	return text
 }

@@ -80,6 +80,8 @@ func TestEachFormatPingsNobodyAndHoldsNoSecret(t *testing.T) {
 	w := newWorld(t, h, oncall+`, {"name": "s", "webhook": "`+h.url+`/slack-0123456789", "format": "slack"},
 		{"name": "d", "webhook": "`+h.url+`/discord-0123456789", "format": "discord"}, {"name": "archive"}`)
 	reason := fmt.Sprintf("@channel <!here> @everyone %s %s %s/slack-0123456789 %s the end", e2e.Key, w.Env["HOOK_URL"], h.url, strings.Repeat("é ", 5000))
+	w.Env["GITHUB_TOKEN"], w.Env["DATABASE_URL"], w.Env["SORT_KEY"] = "token-0123456789", "postgres://app:word-0123456789@db/app", "end"
+	reason = "token-0123456789 word-0123456789 " + reason
 	w.Model.Add(scripted.Call("GiveUp", scripted.Args{"reason": reason}))
 	w.Headless("work", trust).Want(1)
 

@@ -2,12 +2,12 @@ package sandbox
 
 import (
 	"cmp"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/credential"
 )
 
 // credentialPaths returns verboo's state, and where programs keep their logins.
@@ -34,33 +34,15 @@ func credentialPaths(project events.Project, env []string) []string {
 func withoutCredentials(env, keep []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		name, value, _ := strings.Cut(variable, "=")
-		return !slices.Contains(keep, name) && (namesCredential(name) || holdsPassword(value))
+		_, hasPassword := credential.PasswordIn(value)
+		return !slices.Contains(keep, name) && (leadsToLogin(name) || credential.Named(name) || hasPassword)
 	})
 }
 
-func namesCredential(name string) bool {
-	words := strings.Split(strings.ToUpper(name), "_")
-	switch words[0] {
-	case "AWS", "AZURE", "ARM", "GOOGLE", "GCLOUD", "CLOUDSDK", "KUBECONFIG", "SSH", "GPG", "VAULT", "OP", "DBUS":
-		return true
-	}
-	if len(words) > 1 && slices.Contains([]string{"KEY", "KEYS", "PAT", "PASS", "PWD", "AUTH", "JWT"}, words[len(words)-1]) {
-		return true
-	}
-	return slices.ContainsFunc(words, func(word string) bool {
-		return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY"}, func(end string) bool {
-			return strings.HasSuffix(strings.TrimSuffix(word, "S"), end)
-		})
-	})
-}
-
-func holdsPassword(value string) bool {
-	address, err := url.Parse(value)
-	if err != nil {
-		return false
-	}
-	_, has := address.User.Password()
-	return has
+// leadsToLogin reports whether a variable belongs to a cloud's or a key agent's programs.
+func leadsToLogin(name string) bool {
+	family, _, _ := strings.Cut(strings.ToUpper(name), "_")
+	return slices.Contains([]string{"AWS", "AZURE", "ARM", "GOOGLE", "GCLOUD", "CLOUDSDK", "KUBECONFIG", "SSH", "GPG", "VAULT", "OP", "DBUS"}, family)
 }
 
 // lookUp returns a variable's last value.
