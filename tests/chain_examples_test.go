@@ -59,6 +59,7 @@ func TestTheNightlyJobRecovers(t *testing.T) {
 func TestTheExampleRulesAreSound(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
+	w.Write(".verboo/team.json", `{"name": "ops", "members": [{"name": "oncall"}]}`)
 	dir := filepath.Join(e2e.Root(t), "examples/rules")
 	for _, name := range []string{"recover.json", "deploy.json", "stuck.json"} {
 		e2e.Contains(t, w.Run("rules", "check", filepath.Join(dir, name)).Want(0).Stdout, "0 warnings")
