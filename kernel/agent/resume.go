@@ -70,26 +70,45 @@ func (a *Agent) replay() error {
 	return err
 }
 
+// cutOff returns the end of each task that a crash left open. Guards add to a
+// worker's report as they would have, since its parent has to go by that.
+func (s *Session) cutOff(ctx context.Context) map[*task]*events.Event {
+	ends := map[*task]*events.Event{}
+	s.mu.Lock()
+	for _, a := range s.agents {
+		if t := a.task; s.opened.Resume && t != nil && t.completed == nil {
+			end := events.Ending{Outcome: events.Unknown, Code: events.CodeInterrupted, Text: "verboo ended while this task was running"}
+			if t.stopped {
+				end = events.Ending{Outcome: events.Cancelled, Code: events.CodeCancelled, Text: "the task was stopped"}
+			}
+			ends[t] = t.completion(end)
+		}
+	}
+	s.mu.Unlock()
+	for _, end := range ends {
+		if end.Depth > 0 {
+			addToReport(end, s.Consult(ctx, end))
+		}
+	}
+	return ends
+}
+
 // mend delivers what is owed, and closes the calls and tasks that were cut off.
 // No call runs again.
-func (s *Session) mend() {
+func (s *Session) mend(ends map[*task]*events.Event) {
 	for _, d := range s.debts {
 		d.agent.deliver(host.Route{Durable: d.event.OwedTo, Holds: true}, d.event)
 	}
 	s.debts = nil
 	for _, a := range s.agents {
-		if t := a.task; t != nil && t.completed == nil {
+		if end := ends[a.task]; end != nil && a.task.completed == nil {
 			for _, call := range a.view().Open() {
 				a.record(&events.Event{
 					Name: events.PostToolUseFailure, ToolName: call.Name, ToolUseID: call.ID, ToolInput: call.Input,
 					Outcome: events.Unknown, ErrorCode: events.CodeInterrupted, Error: history.Interrupted, ToolResponse: history.Interrupted,
 				})
 			}
-			end := events.Ending{Outcome: events.Unknown, Code: events.CodeInterrupted, Text: "verboo ended while this task was running"}
-			if t.stopped {
-				end = events.Ending{Outcome: events.Cancelled, Code: events.CodeCancelled, Text: "the task was stopped"}
-			}
-			a.record(t.completion(end))
+			a.record(end)
 		}
 	}
 	// Stand-ins are younger than those that they stand for, and settle before them.

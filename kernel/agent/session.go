@@ -114,10 +114,11 @@ func (s *Session) Begin(ctx context.Context) error {
 		start.Source = "resume"
 	}
 	verdict := s.Consult(ctx, &start)
+	ends := s.cutOff(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.opened.Resume {
-		s.mend()
+		s.mend(ends)
 	}
 	if verdict.Context != "" {
 		main.queue(newID(), string(events.SessionStart), events.UserText(verdict.Context))

@@ -170,15 +170,19 @@ func (t *task) complete(ctx context.Context, end events.Ending) {
 		s.mu.Unlock()
 		verdict = s.Consult(context.WithoutCancel(ctx), done)
 	}
-	if verdict.Context != "" {
-		done.LastAssistantMessage = strings.TrimSpace(done.LastAssistantMessage + "\n\n" + verdict.Context)
-	}
+	addToReport(done, verdict)
 	done.DurationMs = millis(time.Since(t.started))
 	t.note(done)
 	if err := t.journal.Sync(); err != nil && done.Outcome == events.Success {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		t.completed = t.completion(endingOf(err, false))
+	}
+}
+
+func addToReport(done *events.Event, guards events.Verdict) {
+	if guards.Context != "" {
+		done.LastAssistantMessage = strings.TrimSpace(done.LastAssistantMessage + "\n\n" + guards.Context)
 	}
 }
 

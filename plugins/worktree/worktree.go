@@ -3,6 +3,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -132,7 +133,7 @@ func (p *plugin) prepare(ctx context.Context, t *worktree.Tree) error {
 func (p *plugin) leave(ctx context.Context, _ *sdk.Host, e *events.Event) (events.Verdict, error) {
 	held, ok := p.open.LoadAndDelete(e.TaskID)
 	if !ok {
-		return p.orphan(e), nil
+		return p.orphan(ctx, e), nil
 	}
 	tree := held.(*worktree.Tree)
 	if kept := p.store.Close(ctx, tree); kept != "" {
@@ -143,11 +144,11 @@ func (p *plugin) leave(ctx context.Context, _ *sdk.Host, e *events.Event) (event
 }
 
 // orphan names the tree of a task that began before this process did.
-func (p *plugin) orphan(e *events.Event) events.Verdict {
+func (p *plugin) orphan(ctx context.Context, e *events.Event) events.Verdict {
 	trees, _ := p.store.List() // "verboo worktrees" reports damaged records
 	for _, tree := range trees {
 		if tree.Name == p.nameFor(e) {
-			return events.Verdict{Context: keptAt(tree, "it could not be checked")}
+			return events.Verdict{Context: keptAt(tree, cmp.Or(p.store.Check(ctx, tree.Name), "the task was cut off, though nothing has changed in it"))}
 		}
 	}
 	return events.Verdict{}

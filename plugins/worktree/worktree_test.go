@@ -142,6 +142,9 @@ func TestAWorkerFindsItsWorktreeAfterAKill(t *testing.T) {
 
 	w.Model.Add(call("SendMessage", args{"to": w.Events(events.AgentSpawned)[0].AgentID, "message": "go on"}), say("ok"))
 	w.Headless("and?", "--continue", e2e.Bypass).Want(0)
+	if tree := w.Events(events.PreToolUse)[1].Cwd; !w.Model.Requests()[3].Contains("Path: " + tree) {
+		t.Errorf("the report of the crash does not name %s", tree)
+	}
 	e2e.Contains(t, shellOutput(w), "WORK")
 	e2e.Contains(t, w.Model.Requests()[6].LastResult().Text, "kept", "Branch: verboo/")
 }
