@@ -14,7 +14,7 @@ import (
 // Defaults for what neither the settings nor the catalogue say.
 const (
 	defaultAttempts    = 6
-	defaultConcurrency = 8
+	defaultConcurrency = 40 // a session's 32 workers, with room for their leader
 	localConcurrency   = 2
 	defaultStall       = 5 * time.Minute
 	localStall         = 15 * time.Minute // reading a long prompt on a CPU is slow and silent

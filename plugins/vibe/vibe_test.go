@@ -163,3 +163,14 @@ func TestTiersDefaultToTheProvidersModels(t *testing.T) {
 		t.Errorf("fast is %s, good is %s; %s", all[1].Model, all[2].Model, result.Stderr)
 	}
 }
+
+func TestTheDirectorIsAnsweredWhileEightWorkersStream(t *testing.T) {
+	t.Parallel()
+	streaming := make(chan struct{})
+	w := e2e.New(t, spawn(8), scripted.Reply{Text: "waiting", Hold: streaming}, say("enough"))
+	hang(w)
+	process := w.Start("run", "-p", "/vibe go")
+	w.Model.WaitRequests(10)
+	close(streaming)
+	e2e.Contains(t, process.Wait().Want(0).Stderr, "8 workers stopped")
+}
