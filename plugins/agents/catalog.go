@@ -69,6 +69,7 @@ func load(setup events.Setup) catalog {
 	all := builtIn()
 	for _, base := range slices.Compact([]string{setup.UserHome, setup.Root}) {
 		for i, folder := range folders {
+			first := len(all)
 			for _, path := range markdownFiles(filepath.Join(base, folder), maxNesting) {
 				if claude := i == len(folders)-1; base == setup.UserHome || setup.Trusted {
 					all = append(all, read(path, claude))
@@ -76,6 +77,7 @@ func load(setup events.Setup) catalog {
 					all = append(all, readUntrusted(path, base, claude))
 				}
 			}
+			tellApart(all[first:])
 		}
 	}
 	strongest := map[string]*definition{}
@@ -83,6 +85,20 @@ func load(setup events.Setup) catalog {
 		strongest[strings.ToLower(d.stem)] = d
 	}
 	return newCatalog(slices.DeleteFunc(all, func(d *definition) bool { return strongest[strings.ToLower(d.stem)] != d }))
+}
+
+// tellApart has the agents of one folder whose files, in different subfolders,
+// share a stem go by their names.
+func tellApart(agents []*definition) {
+	files := map[string]int{}
+	for _, d := range agents {
+		files[strings.ToLower(d.stem)]++
+	}
+	for _, d := range agents {
+		if name := handle(d.name); files[strings.ToLower(d.stem)] > 1 && name != "" {
+			d.stem = name
+		}
+	}
 }
 
 // roster tells the model whom it can delegate to. The more there are, the less it says of each.

@@ -262,3 +262,23 @@ func TestAnAgentMayUseAnotherProvider(t *testing.T) {
 	w.Headless("go").Want(0)
 	e2e.Contains(t, last(w).LastResult().Text, "from nearby")
 }
+
+func TestAnOpenCodeAgentThatMayNotEditCannotWrite(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, call("Write", args{"file_path": "new", "content": "x"}), say("ok"))
+	w.Write("~/.agents/agents/review.md", "---\ndescription: Reviews\npermission:\n  edit: deny\n---\n")
+	w.Headless("/review", "--permission-mode", "acceptEdits").Want(0)
+	if w.Exists("new") {
+		t.Error("it wrote a file")
+	}
+}
+
+func TestAHeadlessRunPrintsTheReportAfterMaxTurns(t *testing.T) {
+	t.Parallel()
+	look := call("Glob", args{"pattern": "*"})
+	w := e2e.New(t, look, look, say("so far"))
+	w.Write("~/.agents/agents/brief.md", "---\nmax_turns: 1\n---\n")
+	if r := w.Headless("/brief").Want(1); r.Stdout != "so far\n" || !strings.Contains(r.Stderr, "limit of 1 tool call") {
+		t.Errorf("%+v", r)
+	}
+}

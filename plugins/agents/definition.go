@@ -39,7 +39,7 @@ type definition struct {
 }
 
 func unread(path string) *definition {
-	stem := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), copilotSuffix)
 	return &definition{stem: stem, name: stem, path: path, mode: primary}
 }
 
@@ -73,6 +73,9 @@ func read(path string, claude bool) *definition {
 	}
 	if f, ok := errors.AsType[*fault](d.restrict(doc)); ok {
 		d.disabled = fmt.Errorf("%s:%d: %w", path, f.line, f.cause)
+	}
+	if doc.Text("name") == "" { // only OpenCode's files need none
+		d.coverWrite()
 	}
 	return d
 }

@@ -32,20 +32,23 @@ func withFields(t *testing.T, fields string) *definition {
 
 func TestToolsInEverySpelling(t *testing.T) {
 	for fields, want := range map[string]events.Limits{
-		"color: red":                         {},
-		`tools: "*"`:                         {},
-		"tools: []":                          {Tools: []string{}},
-		"tools:":                             {Tools: []string{}},
-		"tools: read_file, read_files, LS":   {Tools: []string{"Read", "Glob"}},
-		"allowedTools:\n  - Task\n  - grep":  {Tools: []string{"Agent", "delegate_task", "Grep"}},
-		"tools: mcp__docs, Bash(psql:*)":     {Tools: []string{"mcp__docs__*", "Bash"}},
-		`tools: {"bash": false, read: true}`: {Without: []string{"Bash"}},
-		`tools: {"*": false, read: true}`:    {Tools: []string{"Read"}},
-		"disallowedTools: [Write, edit]":     {Without: []string{"Write", "Edit"}},
-		"readonly: true":                     {ReadOnly: true},
-		"---\nTools: use few":                {},
-		"---\n```\n---\ntools: Read":         {},
-		"permissionMode: plan":               {ReadOnly: true},
+		"color: red":                               {},
+		`tools: "*"`:                               {},
+		"tools: []":                                {Tools: []string{}},
+		"tools:":                                   {Tools: []string{}},
+		"tools: read_file, read_files, LS":         {Tools: []string{"Read", "Glob"}},
+		"allowedTools:\n  - Task\n  - grep":        {Tools: []string{"Agent", "delegate_task", "Grep"}},
+		"tools: mcp__docs, Bash(psql:*)":           {Tools: []string{"mcp__docs__*", "Bash"}},
+		`tools: {"bash": false, read: true}`:       {Without: []string{"Bash"}},
+		`tools: {"*": false, read: true}`:          {Tools: []string{"Read"}},
+		"disallowedTools: [Write, edit]":           {Without: []string{"Write", "Edit"}},
+		"tools: [codebase, fetch, runTests]":       {Tools: []string{"Read", "Glob", "Grep", "WebFetch", "runTests"}},
+		"tools: [edit/createFile, read/problems]":  {Tools: []string{"Write", "lsp"}},
+		"tools: [execute, fetch, other/editFiles]": {Tools: []string{"execute", "fetch", "other/editFiles"}},
+		"readonly: true":                           {ReadOnly: true},
+		"---\nTools: use few":                      {},
+		"---\n```\n---\ntools: Read":               {},
+		"permissionMode: plan":                     {ReadOnly: true},
 	} {
 		if d := withFields(t, fields); d.disabled != nil || !reflect.DeepEqual(d.role.Limits, want) {
 			t.Errorf("%q: %#v, %v", fields, d.role.Limits, d.disabled)
@@ -179,6 +182,26 @@ func BenchmarkLoad100Agents(b *testing.B) {
 	for b.Loop() {
 		if _, err := New().Prepare(setup); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestACopilotFileIsKnownByItsName(t *testing.T) {
+	d := read(save(t, filepath.Join(t.TempDir(), "tester.agent.md"), "---\ntools: ['read', 'execute']\n---\n"), false)
+	if d.stem != "tester" || !slices.Equal(d.role.Tools, []string{"Read", "Bash", "BashOutput", "KillShell"}) {
+		t.Errorf("%s has %q", d.stem, d.role.Tools)
+	}
+}
+
+func TestFilesOfOneStemInSubfoldersAreAllKept(t *testing.T) {
+	home := t.TempDir()
+	for _, side := range []string{"front", "back"} {
+		save(t, filepath.Join(home, ".claude/agents", side, "dev.md"), "---\nname: "+side+"-dev\n---\n"+side)
+	}
+	c := load(events.Setup{Project: events.Project{UserHome: home, Root: home}})
+	for _, side := range []string{"front", "back"} {
+		if d := c.find(side + "-dev"); d == nil || d.role.Prompt != side {
+			t.Errorf("%s-dev is %+v", side, d)
 		}
 	}
 }

@@ -86,7 +86,7 @@ func (d *definition) readTools(f frontmatter.Field) error {
 	if slices.Contains(items, "*") || strings.EqualFold(f.Text(), "all") {
 		return nil
 	}
-	d.role.Tools = []string{}
+	d.role.Tools, items = []string{}, fromCopilot(d.path, items)
 	var whole []string
 	for _, item := range items {
 		if !strings.Contains(item, "(") {
@@ -183,6 +183,24 @@ func (d *definition) readPermission(f frontmatter.Field, keys ...string) error {
 	keys = append(keys, "*", "*")
 	d.role.Defaults = append(d.role.Defaults, events.Default{Category: keys[0], Pattern: keys[1], Decision: decision})
 	return nil
+}
+
+// coverWrite gives a restricted "edit" the meaning that it has in OpenCode, where
+// it is the one category for all changes to files.
+func (d *definition) coverWrite() {
+	var writes []events.Default
+	for _, entry := range d.role.Defaults {
+		switch toolNames(entry.Category)[0] {
+		case "Write":
+			return
+		case "Edit":
+			entry.Category = "write"
+			writes = append(writes, entry)
+		}
+	}
+	if slices.ContainsFunc(writes, func(entry events.Default) bool { return entry.Decision != events.Allow }) {
+		d.role.Defaults = append(d.role.Defaults, writes...)
+	}
 }
 
 // readPermissionMode takes only the mode that restricts. The others are the user's to choose.

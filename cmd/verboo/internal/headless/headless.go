@@ -39,6 +39,7 @@ type Printer struct {
 	mu       sync.Mutex
 	said     map[string]bool
 	end      Ending
+	report   string // of an agent that used up its tool calls
 	result   result
 	start    initLine
 	callers  map[string]string // the call during which each worker was spawned
@@ -78,6 +79,10 @@ func (p *Printer) Run(ctx context.Context, c *sdk.Client, open events.OpenReques
 	end, err := Work(ctx, c, main.Ref, prompt)
 	p.mu.Lock()
 	p.end = end
+	// An agent that the run's own limit on turns cut off had no reply to report in.
+	if e := end.Result; e != nil && e.ErrorCode == events.CodeMaxTurns && e.Turns != open.MaxTurns {
+		p.report = e.LastAssistantMessage
+	}
 	p.mu.Unlock()
 	return cmp.Or(err, Leave(ctx, c, main.Ref))
 }
@@ -159,9 +164,14 @@ func (p *Printer) Finish(ctx context.Context, err error) (status int) {
 	}
 	if p.format != "text" {
 		p.result.finish(answer, err, status, time.Since(p.began))
+		if p.report != "" {
+			p.result.Errors = append(p.result.Errors, p.report)
+		}
 		_ = PrintJSON(p.stdout, p.result) // the status says it too
 	} else if err == nil {
 		Print(p.stdout, answer)
+	} else {
+		Print(p.stdout, p.report)
 	}
 	if err != nil {
 		Say(p.stderr, err.Error())
