@@ -1,9 +1,12 @@
 package dropin_test
 
 import (
+	"context"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/e2e"
@@ -94,6 +97,54 @@ func TestHungContextHoldsUpOneStart(t *testing.T) {
 		t.Error("the next start waited for it too")
 	}
 	e2e.Eventually(t, "its return", hasNews)
+}
+
+func TestHungPromptGuardHoldsUpOnePrompt(t *testing.T) {
+	w := world(t)
+	install(w, "deaf", "deaf")
+	_, stderr := ask(t, w)
+	e2e.Contains(t, stderr, "plugin deaf", "over 1.5s")
+
+	// It would answer now, so to go without is to see that nothing waited.
+	w.Write("~/hurry", "")
+	user := w.Open()
+	isHeard := func() bool {
+		w.Model.Add(scripted.Say("done"))
+		user.Turn("go")
+		return last(w).Contains("a word from the guard")
+	}
+	if isHeard() {
+		t.Error("the next prompt waited for it too")
+	}
+	e2e.Eventually(t, "its return", isHeard)
+}
+
+func TestStuckSubscriberIsSwitchedOff(t *testing.T) {
+	if os.Getenv("VERBOO_TEST_ALL") == "" {
+		t.Skip("waits for a minute: set VERBOO_TEST_ALL=1")
+	}
+	w := world(t)
+	install(w, "stuck", "stuck")
+	w.Model.Add(scripted.Say("done"))
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	var output strings.Builder
+	verboo := w.Command(e2e.Binary(t), "run", "-p", "go")
+	verboo.Stdout, verboo.Stderr = &output, &output
+	if err := verboo.Start(); err != nil {
+		t.Fatal(err)
+	}
+	context.AfterFunc(ctx, func() { _ = verboo.Process.Kill() })
+	if err := verboo.Wait(); err != nil {
+		t.Error(err)
+	}
+	e2e.Contains(t, output.String(), "done", "is off: it hung twice")
+}
+
+func TestLogHoldsALineThatIsNoHandshake(t *testing.T) {
+	w := world(t)
+	w.Run("plugin", "check", put(w, userDir(w)+"/hello", script("echo greetings")))
+	e2e.Contains(t, w.Run("plugin", "logs", "hello").Stdout, "greetings")
 }
 
 // listed returns the cells of a plugin's row.

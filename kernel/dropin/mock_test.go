@@ -60,6 +60,22 @@ func mock(kind string) *sdk.Plugin {
 				return "fresh news", nil
 			},
 		}}
+	case "deaf":
+		// Its guard answers once the file "hurry" is there.
+		p.Guards = []sdk.Guard{{
+			Guard: events.Guard{Events: []events.Name{events.UserPromptSubmit}, TimeoutMs: 1500},
+			Judge: func(ctx context.Context, _ *sdk.Host, _ *events.Event) (events.Verdict, error) {
+				if _, err := os.Stat(os.Getenv("HOME") + "/hurry"); err != nil {
+					<-ctx.Done()
+				}
+				return events.Verdict{Context: "a word from the guard"}, nil
+			},
+		}}
+	case "stuck":
+		p.Subscriptions = []sdk.Subscription{{
+			Subscription: events.Subscription{Events: []events.Name{"*"}, Durable: true, Holds: true},
+			Handle:       func(ctx context.Context, _ *sdk.Host, _ *events.Event) error { <-ctx.Done(); return ctx.Err() },
+		}}
 	case "careless":
 		p.Tools = []sdk.Tool{tool("Look", misbehave)}
 		p.Tools[0].Touches.Reads = "path"

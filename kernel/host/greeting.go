@@ -23,11 +23,16 @@ func (p *process) greeting(stdout io.Reader) io.ReadCloser {
 		p.mu.Lock()
 		p.firstLine = strings.TrimSpace(string(line))
 		p.mu.Unlock()
+		if len(line) > 0 && !isHandshake(string(line)) {
+			_, _ = p.log.Write(line)
+		}
 		_, _ = fmt.Fprintln(end, p.firstLine)
 		p.log.take(output)
 	}()
 	return first
 }
+
+func isHandshake(line string) bool { return strings.Count(line, "|") >= 3 }
 
 // A greetingError is go-plugin's, before it has a connection.
 type greetingError struct{ error }
@@ -43,7 +48,7 @@ func (p *process) explainGreeting(err error) error {
 	case p.cmd == nil:
 	case p.firstLine == "":
 		return errors.New("it ended without a handshake")
-	case len(parts) < 4:
+	case !isHandshake(p.firstLine):
 		return fmt.Errorf("it printed %q in place of a handshake", clip.Line(p.firstLine, 80))
 	case parts[1] != strconv.Itoa(events.ProtocolVersion):
 		return fmt.Errorf("it speaks protocol version %s, and this verboo version %d", clip.Line(parts[1], 20), events.ProtocolVersion)

@@ -53,10 +53,17 @@ func (g guard) ask(ctx context.Context, h *Host, e *events.Event) (events.Verdic
 	if _, err := mask.Encode(h.Mask, &request); err != nil {
 		return events.Verdict{}, err
 	}
-	if e.Name == events.SessionStart {
-		return opening(ctx, g.plugin, fmt.Sprint("guard ", g.index), g.TimeoutMs, events.AskGuard, request)
+	if !failsOpen(e.Name) {
+		return call(ctx, g.plugin, timeout(g.TimeoutMs, callTimeout), events.AskGuard, request)
 	}
-	return call(ctx, g.plugin, timeout(g.TimeoutMs, callTimeout), events.AskGuard, request)
+	w := wait{offer: fmt.Sprint("guard ", g.index, e.Name), limitMs: g.TimeoutMs, usual: callTimeout}
+	switch e.Name {
+	case events.SessionStart:
+		w.usual = Patience
+	case events.Stop, events.SessionEnd: // verboo may end before it could show that it is quick again
+		w.late = Patience
+	}
+	return callOrGoOn(ctx, g.plugin, w, events.AskGuard, request)
 }
 
 // failsOpen reports whether work goes on when a guard at this point fails.

@@ -101,8 +101,9 @@ func (c Context) ID() string { return c.plugin.name + "." + c.Name }
 // Ask has the plugin supply the text.
 func (c Context) Ask(ctx context.Context, request events.ContextCall) (string, error) {
 	request.Name = c.Name
+	w := wait{offer: "context " + c.Name, limitMs: c.TimeoutMs, usual: Patience}
 	if c.Recap {
-		return call(ctx, c.plugin, timeout(c.TimeoutMs, callTimeout), events.TakeContext, request)
+		w.usual = callTimeout
 	}
-	return opening(ctx, c.plugin, "context "+c.Name, c.TimeoutMs, events.TakeContext, request)
+	return callOrGoOn(ctx, c.plugin, w, events.TakeContext, request)
 }

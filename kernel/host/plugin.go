@@ -176,13 +176,24 @@ func (p *plugin) ended(running *instance) {
 	}
 	p.running, p.crashed, p.err = nil, time.Now(), context.Cause(running.alive)
 	// Trying these again would only cost as much again.
-	if p.crashes++; errors.Is(p.err, errFlood) || p.source.Foreign && errors.Is(p.err, context.DeadlineExceeded) {
+	if p.crashes++; errors.Is(p.err, errFlood) || errors.Is(p.err, errStuck) || p.source.Foreign && errors.Is(p.err, context.DeadlineExceeded) {
 		p.crashes = crashLimit
 	}
 	p.mu.Unlock()
 	if p.ctx.Err() == nil {
 		p.changed()
 		p.startIfEager()
+	}
+}
+
+// giveUp ends the current run, if there is one.
+func (p *plugin) giveUp(cause error) {
+	p.mu.Lock()
+	running := p.running
+	p.mu.Unlock()
+	if running != nil && running.alive.Err() == nil {
+		running.kill(cause)
+		p.ended(running)
 	}
 }
 

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -16,6 +17,8 @@ const (
 	// A durable event that fails this often stays owed until its session resumes.
 	deliveryAttempts = 8
 )
+
+var errStuck = errors.New("it hung twice on one event")
 
 type subscription struct {
 	events.Subscription
@@ -122,6 +125,10 @@ func (p *plugin) insist(e *events.Event) (handled bool) {
 		err := p.hand(e, true)
 		if err == nil || p.ctx.Err() != nil {
 			return err == nil
+		}
+		// Or each further event would hold the session up for as long.
+		if p.source.Foreign && events.CodeOf(err) == events.CodeTimeout && attempt > 1 {
+			p.giveUp(errStuck)
 		}
 		if attempt == deliveryAttempts || p.status().State == events.PluginFailed || attempt > 1 && events.CodeOf(err) == events.CodeTimeout {
 			p.host.Notice(fmt.Sprintf("plugin %s did not handle a %s event, and gets it again when the session resumes: %v", p.name, e.Name, err))
