@@ -169,10 +169,8 @@ func (x *expander) expand(key, text string) string {
 		return text
 	}
 	name, fallback, hasFallback := strings.Cut(reference, ":-")
-	value, set := x.setup.Secrets[name]
-	if !set {
-		value, set = os.LookupEnv(name)
-	}
+	name = strings.TrimPrefix(name, "env:")
+	value, set := x.lookUp(name)
 	if !set && !hasFallback {
 		x.unset = append(x.unset, name)
 	}
@@ -180,6 +178,20 @@ func (x *expander) expand(key, text string) string {
 		x.secrets = append(x.secrets, name)
 	}
 	return before + cmp.Or(value, fallback) + x.expand(key, after)
+}
+
+// lookUp also knows the names that other programs' files use for the two folders.
+func (x *expander) lookUp(name string) (value string, set bool) {
+	switch name {
+	case "CLAUDE_PROJECT_DIR", "workspaceFolder":
+		return x.setup.Root, true
+	case "userHome":
+		return x.setup.UserHome, true
+	}
+	if value, set = x.setup.Secrets[name]; set {
+		return value, true
+	}
+	return os.LookupEnv(name)
 }
 
 // soundsSecret tells API_TOKEN from HOME, whose value must stay readable.

@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -267,4 +268,33 @@ func TestReferenceServerFilesystem(t *testing.T) {
 		scripted.Call("mcp__mock__read_text_file", scripted.Args{"path": dir + "/a.txt"}),
 		scripted.Call("mcp__mock__list_directory", scripted.Args{"path": w.Dir}),
 	}, "a.txt", "olá", "denied")
+}
+
+func TestHTTPServerThatStartsLaterIsFound(t *testing.T) {
+	t.Parallel()
+	mock := newMock(t.TempDir())
+	server := httptest.NewUnstartedServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return mock }, nil))
+	address := server.Listener.Addr().String()
+	_ = server.Listener.Close()
+	w := e2e.New(t)
+	w.Settings(`{"mcpServers": {"mock": {"url": "http://` + address + `"}}}`)
+	user := w.Open()
+	is := func(state string) func() bool {
+		return func() bool { return strings.Contains(user.Submit("/mcp").Output, state) }
+	}
+	e2e.Eventually(t, "the failure", is("failed"))
+	var err error
+	if server.Listener, err = net.Listen("tcp", address); err != nil {
+		t.Skip("the port was taken meanwhile:", err)
+	}
+	server.Start()
+	defer server.Close()
+	defer user.Close()
+	e2e.Eventually(t, "the connection", is("connected: "))
+}
+
+func TestOtherProgramsVariablesAreFilledIn(t *testing.T) {
+	w := world(t, strings.Replace(mockEntry("plain"), "${MOCK_TOKEN:-none}", "${workspaceFolder}|${CLAUDE_PROJECT_DIR}|${userHome}|${env:HOME}", 1))
+	root := w.Project().Root
+	run(t, w, []scripted.Reply{call("env", "GIVEN")}, strings.Join([]string{root, root, w.Home, w.Home}, "|"))
 }

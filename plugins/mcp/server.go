@@ -16,6 +16,8 @@ import (
 const (
 	// connectTimeout leaves time for npx or uvx to download a server.
 	connectTimeout = time.Minute
+	firstRedial    = 500 * time.Millisecond
+	longestRedial  = 30 * time.Second
 	// handshakeVersion is the last protocol version that opens with "initialize".
 	// It is tried first, since many servers hang or exit on any other opening.
 	handshakeVersion = "2025-11-25"
@@ -33,6 +35,7 @@ type server struct {
 	mu         sync.Mutex
 	current    *connection
 	catalog    catalog
+	pause      time.Duration // before the latest redial
 }
 
 // A connection is one attempt to connect and, if that worked, its session.
@@ -71,9 +74,29 @@ func (s *server) keep(c *connection) {
 		s.owner.failed(s, context.Cause(c.alive))
 	}
 	close(c.ready)
+	if unreachable(err) && s.owner.base.Eager {
+		s.redial()
+	}
 	if c.session != nil {
 		defer context.AfterFunc(c.alive, func() { _ = c.session.Close() })()
 		c.end(c.explain(errors.Join(errors.New("it closed the connection"), c.session.Wait())))
+	}
+}
+
+// redial tries again after a growing pause, unless the server's tools are known:
+// a call of one does that, and without them nothing would.
+func (s *server) redial() {
+	s.mu.Lock()
+	s.pause = min(max(2*s.pause, firstRedial), longestRedial)
+	pause, known := s.pause, s.catalog.Version != 0
+	s.mu.Unlock()
+	if known {
+		return
+	}
+	select {
+	case <-time.After(pause):
+		s.connection()
+	case <-s.owner.ctx.Done():
 	}
 }
 

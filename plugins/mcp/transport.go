@@ -171,10 +171,14 @@ func (h headers) RoundTrip(request *http.Request) (*http.Response, error) {
 // should be answered with 404, and by many servers is with 400.
 func turnedAway(response *http.Response, err error) bool {
 	if err != nil {
-		failure, ok := errors.AsType[*net.OpError](err)
-		return ok && failure.Op == "dial"
+		return unreachable(err)
 	}
 	return response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusBadRequest
+}
+
+func unreachable(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
 }
 
 // newTransport also returns what turns the transport's errors into the user's.
