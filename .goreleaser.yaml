@@ -16,6 +16,7 @@ builds:
     main: ./cmd/verboo
     binary: verboo
     env: [CGO_ENABLED=0]
+    flags: [-trimpath]
     ldflags: ["-s -w -X main.release={{ .Version }}"]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
   - <<: *program

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/verboo-kernel/verboo/internal/e2e"
@@ -58,7 +59,7 @@ func TestInstall(t *testing.T) {
 		clone(t, w)
 		target := runtime.GOOS + "_" + runtime.GOARCH
 		folder := "verboo_" + version + "_" + target
-		shell(t, w.Home, `make -C source dist TARGETS=$target
+		shell(t, w.Home, `GOFLAGS=-buildvcs=false make -C source dist TARGETS=$target
 			cp source/dist/archives/*.tar.gz source/dist/archives/checksums.txt .
 			rm -rf source
 			shasum -a 256 --check checksums.txt
@@ -69,6 +70,9 @@ func TestInstall(t *testing.T) {
 			e2e.Contains(t, w.Read(filepath.Join("~", folder, "completions", "verboo."+kind)), kind+" completion", "verboo")
 		}
 		e2e.Contains(t, verboo(w, "version"), "verboo "+version+" ")
+		if strings.Contains(w.Read("~/bin/verboo"), w.Path("~/source")) {
+			t.Error("the program holds the path that it was built in")
+		}
 		works(t, w)
 	})
 }
