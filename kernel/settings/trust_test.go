@@ -35,7 +35,7 @@ func TestAnUntrustedProjectCannotWiden(t *testing.T) {
 		f.write(files{projectFile: "{" + attempt + "}"})
 		got := f.load(false)
 		f.contains(strings.Join(got.Notices, ""), ".verboo/settings.json ("+named+")")
-		if got.Notices = nil; !reflect.DeepEqual(got, want) {
+		if got.Notices, got.WantsTrust = nil, false; !reflect.DeepEqual(got, want) {
 			t.Errorf("%s took effect: %+v", attempt, got)
 		}
 		trusted := f.load(true)
