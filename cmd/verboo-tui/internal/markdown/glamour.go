@@ -9,11 +9,15 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 )
 
-// Glamour drops what looks like HTML, such as Vec<T>, and decodes entities, such
-// as &#27;. Private characters stand in for those two marks while it works.
+// hiddenBar is a | that is text, in a table.
+const hiddenBar = "\uf8f3"
+
+// Glamour drops what looks like HTML, such as Vec<T>, decodes entities, such as
+// &#27;, and takes __init__ for bold. Private characters stand in for those marks
+// while it works.
 var (
-	hideHTML = strings.NewReplacer("&", "\uf8f0", "<", "\uf8f1")
-	showHTML = strings.NewReplacer("\uf8f0", "&", "\uf8f1", "<")
+	hideMarks = strings.NewReplacer("&", "\uf8f0", "<", "\uf8f1", "__", "\uf8f2\uf8f2")
+	showMarks = strings.NewReplacer("\uf8f0", "&", "\uf8f1", "<", "\uf8f2", "_", hiddenBar, "|")
 )
 
 // A typesetter keeps a renderer for as long as the palette and width hold.
@@ -34,9 +38,9 @@ func (t *typesetter) set(p look.Palette, width int, source string) []string {
 		}
 		*t = typesetter{renderer, p, width}
 	}
-	text, err := t.renderer.Render(hideHTML.Replace(source))
+	text, err := t.renderer.Render(hideMarks.Replace(source))
 	var rows []string
-	for row := range strings.SplitSeq(showHTML.Replace(text), "\n") {
+	for row := range strings.SplitSeq(showMarks.Replace(text), "\n") {
 		if !look.Blank(row) {
 			rows = append(rows, row)
 		}

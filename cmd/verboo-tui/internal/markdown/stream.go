@@ -1,10 +1,12 @@
 // Package markdown draws Markdown while it streams. A line is final as soon as
-// it is complete, or in a table as soon as the table is, so that rows can go to
-// the scrollback at once and a long reply costs no more per line than a short one.
+// it is complete, or as soon as the table or the emphasis that it is part of is,
+// so that rows can go to the scrollback at once and a long reply costs no more
+// per line than a short one.
 package markdown
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,8 +30,10 @@ type Stream struct {
 
 	partial string // the line that has not ended yet
 	table   string // lines that are held back, since they may be a table
+	span    string // lines that are held back, since they leave emphasis or code open
 	fence   string // that opened the code block in progress
 	indent  int    // of that fence
+	quoted  bool   // that fence is in a quotation
 	code    Code
 	inList  bool
 	started bool // a row has been drawn
@@ -67,7 +71,7 @@ func (s *Stream) End() []string {
 	if s.partial != "" {
 		rows = s.Write("\n")
 	}
-	rows = append(rows, s.flushTable()...)
+	rows = slices.Concat(rows, s.flushSpan(), s.flushTable())
 	*s = Stream{look: s.look, prose: s.prose, tables: s.tables}
 	return rows
 }
@@ -93,31 +97,60 @@ func (s *Stream) Preview() []string {
 func (s *Stream) line(line string) []string {
 	text := strings.TrimLeft(line, " ")
 	indent := len(line) - len(text)
-	if s.fence != "" {
-		if closing := strings.TrimRight(text, " "); strings.HasPrefix(closing, s.fence) && strings.Trim(closing, s.fence[:1]) == "" {
-			s.fence, s.gap = "", true
-			return nil
-		}
-		return s.emit(s.codeRows(line[min(indent, s.indent):]))
+	if s.quoted && !strings.HasPrefix(text, ">") { // the code ends with its quotation
+		s.fence, s.quoted = "", false
 	}
+	if s.fence != "" {
+		return s.codeLine(line)
+	}
+	if s.span != "" && continues(text) {
+		return s.holdSpan(line)
+	}
+	rows := s.flushSpan()
 	if s.joinsTable(text) {
 		s.table += text + "\n"
-		return nil
+		return rows
 	}
-	rows := s.flushTable()
-	switch fence := openingFence(text); {
+	rows = append(rows, s.flushTable()...)
+	inner := unquote(text)
+	item := itemMark().FindString(inner)
+	switch fence := openingFence(inner[len(item):]); {
 	case text == "":
 		s.gap = true
 	case fence != "":
-		language, _, _ := strings.Cut(strings.TrimSpace(text[len(fence):]), " ")
-		s.fence, s.indent, s.code, s.gap = fence, indent, NewCode(language), true
+		if s.gap = s.gap || item == ""; item != "" {
+			rows = append(rows, s.proseLine(line[:len(line)-len(inner)+len(item)])...)
+		}
+		language, _, _ := strings.Cut(strings.TrimSpace(inner[len(item+fence):]), " ")
+		s.fence, s.indent, s.quoted, s.code = fence, indent+len(item), inner != text, NewCode(language)
 	case indent >= 4 && !s.inList:
 		rows = append(rows, s.emit(s.look.Break(look.Margin, look.Margin, line))...)
 	default:
-		s.inList = itemMark().MatchString(text) || s.inList && indent > 0
-		rows = append(rows, s.emit(s.proseRows(look.Margin+line[:indent], text))...)
+		rows = append(rows, s.holdSpan(line)...)
 	}
 	return rows
+}
+
+func unquote(text string) string { return strings.TrimLeft(text, "> ") }
+
+func (s *Stream) codeLine(line string) []string {
+	if s.quoted {
+		_, line, _ = strings.Cut(line, ">")
+		line = strings.TrimPrefix(line, " ")
+	}
+	text := strings.TrimLeft(line, " ")
+	if closing := strings.TrimRight(text, " "); strings.HasPrefix(closing, s.fence) && strings.Trim(closing, s.fence[:1]) == "" {
+		s.fence, s.quoted, s.gap = "", false, true
+		return nil
+	}
+	return s.emit(s.codeRows(line[min(len(line)-len(text), s.indent):]))
+}
+
+func (s *Stream) proseLine(line string) []string {
+	text := strings.TrimLeft(line, " ")
+	indent := line[:len(line)-len(text)]
+	s.inList = itemMark().MatchString(text) || s.inList && indent != ""
+	return s.emit(s.proseRows(look.Margin+indent, text))
 }
 
 func (s *Stream) emit(rows []string) []string {
@@ -172,50 +205,4 @@ func (s *Stream) proseRows(margin, text string) []string {
 		text = strings.Join(s.prose.set(l.Palette, 0, text), " ")
 	}
 	return l.Wrap(first, margin, text)
-}
-
-func (s *Stream) joinsTable(text string) bool {
-	if !strings.Contains(text, "|") {
-		return false
-	}
-	return strings.Count(s.table, "\n") != 1 || tableRule().MatchString(text)
-}
-
-func (s *Stream) flushTable() []string {
-	source := strings.TrimSuffix(s.table, "\n")
-	s.table = ""
-	if source == "" {
-		return nil
-	}
-	if !strings.Contains(source, "\n") {
-		return s.emit(s.proseRows(look.Margin, source))
-	}
-	var rows []string
-	for _, row := range s.tables.set(s.look.Palette, min(max(12, s.look.Width-len(look.Margin)), s.tableWidth(source)), source) {
-		if strings.Trim(row, "─┼ ") == "" {
-			row = s.look.Faint.Render(row)
-		} else {
-			row = strings.ReplaceAll(row, "│", s.look.Faint.Render("│"))
-		}
-		rows = append(rows, s.look.Break(look.Margin, look.Margin, row)...)
-	}
-	return s.emit(rows)
-}
-
-// tableWidth is what a table needs. Glamour would stretch it over any width.
-func (s *Stream) tableWidth(source string) int {
-	widest := map[int]int{}
-	for line := range strings.SplitSeq(source, "\n") {
-		if tableRule().MatchString(line) {
-			continue
-		}
-		for i, cell := range strings.Split(strings.Trim(line, "| "), "|") {
-			widest[i] = max(widest[i], s.look.Cells(strings.TrimSpace(cell)))
-		}
-	}
-	total := -1 // the last column has no bar after it
-	for _, width := range widest {
-		total += width + 3
-	}
-	return total
 }
