@@ -137,6 +137,7 @@ type Event struct {
 	Model             string  `json:"model,omitempty"`
 	Purpose           string  `json:"purpose,omitempty"` // of a plugin's request; empty for an agent's step
 	ContextWindow     int     `json:"context_window,omitempty"`
+	AssumedWindow     int     `json:"assumed_window,omitempty"` // by the settings or the catalogue, if the provider named ContextWindow
 	ContextTokens     int     `json:"context_tokens,omitempty"`
 	TokensLeft        int     `json:"tokens_left,omitempty"`
 	MaxOutput         int     `json:"max_output,omitempty"`
@@ -183,6 +184,8 @@ const (
 	SlotStatus Slot = "status"
 	SlotPanel  Slot = "panel"
 	SlotDraft  Slot = "draft" // inserted into the editor
+	// SlotProgress is below a tool call, until that ends. Each text replaces the last.
+	SlotProgress Slot = "progress"
 )
 
 // A Delta is a piece of a reply that is still streaming.

@@ -141,6 +141,8 @@ type ShowRequest struct {
 	Ref
 	Slot Slot   `json:"slot"`
 	Text string `json:"text"`
+	// ToolUseID names the call, for SlotProgress.
+	ToolUseID string `json:"tool_use_id,omitempty"`
 }
 
 // A Measurement adds to a counter, sets a gauge, or is observed by a histogram.

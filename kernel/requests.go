@@ -82,7 +82,7 @@ func frontEndOnly[In, Out any](k *Kernel, handle func(context.Context, In) (Out,
 }
 
 func (k *Kernel) show(ctx context.Context, r events.ShowRequest) (none, error) {
-	e := &events.Event{Name: events.Shown, Plugin: wire.Addressee(ctx), Slot: r.Slot, Text: r.Text}
+	e := &events.Event{Name: events.Shown, Plugin: wire.Addressee(ctx), Slot: r.Slot, Text: r.Text, ToolUseID: r.ToolUseID}
 	if r.SessionID != "" {
 		a, err := k.agent(r.Ref)
 		if err != nil {

@@ -140,3 +140,15 @@ func TestPluginsAreManagedAndACompactionIsShown(t *testing.T) {
 	term.press("/compact", enter)
 	term.await("◆ Compacted")
 }
+
+func TestARunningCommandShowsItsOutput(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Shell("seq 9001 9999; until [ -e go-on ]; do sleep 0.05; done"), scripted.Say("finished"))
+	term := start(t, w, "run", "--allowedTools", "Bash", "--", "go")
+	term.await("│ 9996", "│ 9999", "esc to stop")
+	w.Write("go-on", "")
+	term.await("finished", idle)
+	if text := term.text(); strings.Count(text, "│ 9999") != 1 || strings.Contains(text, "9995") {
+		t.Errorf("only the last lines should show, once:\n%s", text)
+	}
+}

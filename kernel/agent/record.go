@@ -140,6 +140,10 @@ func (a *Agent) apply(e *events.Event) {
 		a.takenIn = e.Scope
 	case events.ModelReplied:
 		a.applyReply(e)
+	case events.ModelFailed:
+		if e.AssumedWindow > 0 {
+			a.s.windows[assumption{e.Model, e.AssumedWindow}] = e.ContextWindow
+		}
 	case events.ModeChanged:
 		name := e.Key
 		if e.Mode != nil {

@@ -147,21 +147,28 @@ func (a *Agent) propose(ctx context.Context, r request) (*events.Event, error) {
 
 // findModel resolves a name, or else the agent's model, with the window that it really has.
 func (a *Agent) findModel(name string) (events.Model, error) {
+	m, _, err := a.findAssumed(name)
+	return m, err
+}
+
+// findAssumed is findModel that also returns the window that the model is said to have.
+func (a *Agent) findAssumed(name string) (m events.Model, assumed int, err error) {
 	s := a.s
 	s.mu.Lock()
 	name, sessionModel := cmp.Or(name, a.modelName()), s.model
 	s.mu.Unlock()
-	m, err := s.findModel(name, sessionModel)
+	m, err = s.findModel(name, sessionModel)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m.ContextWindow = cmp.Or(s.windows[m.Name], m.ContextWindow)
-	return m, err
+	assumed = m.ContextWindow
+	m.ContextWindow = cmp.Or(s.windows[assumption{m.Name, assumed}], assumed)
+	return m, assumed, err
 }
 
 // send makes the request that e describes, and keeps e up to date.
 func (a *Agent) send(ctx context.Context, r request, e *events.Event) (*events.Event, error) {
 	s := a.s
-	m, err := a.findModel(e.Model)
+	m, assumed, err := a.findAssumed(e.Model)
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +201,7 @@ func (a *Agent) send(ctx context.Context, r request, e *events.Event) (*events.E
 	defer s.mu.Unlock()
 	if err != nil {
 		if window := asError(err).ContextWindow; window > 0 {
-			s.windows[m.Name], e.ContextWindow, e.TokensLeft = window, window, window-tokens
+			e.AssumedWindow, e.ContextWindow, e.TokensLeft = assumed, window, window-tokens
 		}
 		return nil, err
 	}

@@ -39,6 +39,13 @@ type Runtime struct {
 	Notice  func(text string)
 }
 
+// An assumption is the window that a model is said to have. What an overflow
+// taught holds until the user says otherwise.
+type assumption struct {
+	model  string
+	window int
+}
+
 // A Session is a tree of agents, whose journals it alone may write.
 type Session struct {
 	*Runtime
@@ -51,17 +58,17 @@ type Session struct {
 	agents  []*Agent  // oldest first
 	model   string
 	mode    events.PermissionMode
-	windows map[string]int // learnt from overflows, by model
-	owed    int            // deliveries to durable subscribers that are under way
-	screens int            // counts the front ends that have attached
-	debts   []debt         // found by a replay
+	windows map[assumption]int // learnt from overflows
+	owed    int                // deliveries to durable subscribers that are under way
+	screens int                // counts the front ends that have attached
+	debts   []debt             // found by a replay
 	closed  bool
 }
 
 // Open starts the session that r names, or resumes it.
 func Open(rt *Runtime, r events.OpenRequest) (_ *Session, err error) {
 	s := &Session{
-		Runtime: rt, id: r.SessionID, opened: r, windows: map[string]int{},
+		Runtime: rt, id: r.SessionID, opened: r, windows: map[assumption]int{},
 		mode: cmp.Or(r.PermissionMode, rt.Gate.Policy().Mode, events.ModeDefault),
 	}
 	s.changed.L = &s.mu

@@ -188,6 +188,13 @@ func TestAWindowThatShrinks(t *testing.T) {
 		w.has(pieces[0], "prompt-0")
 		w.has(pieces[len(pieces)-1], "<earlier-summary>")
 		e2e.Contains(t, s.Submit("/context").Output, "of 8.0K tokens")
+
+		s.Close()
+		s = w.Open("--continue")
+		e2e.Contains(t, s.Submit("/context").Output, "of 8.0K tokens")
+		s.Close()
+		w.configure(64_000)
+		e2e.Contains(t, w.Open("--continue").Submit("/context").Output, "of 64.0K tokens")
 	}
 }
 

@@ -81,3 +81,8 @@ func (t Tool) declaration() events.Tool {
 		Touches:  t.Touches, Filter: t.Filter, TimeoutMs: t.TimeoutMs, Ordered: t.Ordered, Previews: t.Preview.Handle != nil,
 	}
 }
+
+// Progress shows the user how far the call has come, in place of what it showed before.
+func (c *Call) Progress(ctx context.Context, text string) {
+	_ = tell(ctx, c.Host.Client, events.Show, events.ShowRequest{Ref: c.Ref, Slot: events.SlotProgress, Text: text, ToolUseID: c.ID}) // as in Show
+}

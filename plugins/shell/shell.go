@@ -108,7 +108,9 @@ func (s *shell) bash(ctx context.Context, call *sdk.Call, in bashInput) (events.
 		s.adopt(call.SessionID, j, func(ctx context.Context) ending { return j.wait(ctx, limit) })
 		return sdk.Text(fmt.Sprintf("Started in the background as %s. Use BashOutput or KillShell.", j.id))
 	}
+	stopShowing := showProgress(ctx, call, j.out)
 	end := j.wait(ctx, limit)
+	stopShowing()
 	if j.settles() {
 		j.close()
 		return end.result(j.take()), nil

@@ -185,6 +185,8 @@ func (m *Model) shown(e *events.Event) tea.Cmd {
 		m.statuses[e.Plugin] = look.OneLine(e.Text)
 	case events.SlotPanel:
 		m.panels[e.Plugin] = e.Text
+	case events.SlotProgress:
+		m.transcript.SetProgress(e.ToolUseID, e.Text)
 	case events.SlotDraft:
 		if word, _ := m.editor.Word(); word != "" && e.Text != "" {
 			m.editor.Insert(" ")

@@ -128,8 +128,10 @@ func (m *Model) workRows(height int) []string {
 	var rows []string
 	if len(m.approvals.queue) == 0 {
 		calls := slices.DeleteFunc(slices.Clone(m.transcript.Calls), m.agents.inTree)
-		for _, call := range calls[:max(0, min(len(calls), 4, height-1))] {
+		calls = calls[:max(0, min(len(calls), 4, height-1))]
+		for _, call := range calls {
 			rows = append(rows, transcript.CallRow(l, l.Muted.Render("○"), call, ""))
+			rows = append(rows, m.transcript.Progress(call, (height-1)/len(calls)-1)...)
 		}
 		doing, clock := "Working", look.Elapsed(time.Since(main.Started))+" · "
 		switch {

@@ -139,6 +139,24 @@ func (t *Transcript) call(e *events.Event) []string {
 	return append(rows, look.Prefix(look.Margin, body)...)
 }
 
+// SetProgress keeps what one of Calls has last said of itself.
+func (t *Transcript) SetProgress(id, text string) {
+	if slices.ContainsFunc(t.Calls, func(c *events.Event) bool { return c.ToolUseID == id }) {
+		t.progress[id] = text
+	}
+}
+
+// Progress draws the end of that, in at most height rows.
+func (t *Transcript) Progress(call *events.Event, height int) []string {
+	l := t.look
+	lines := slices.DeleteFunc(look.Lines(t.progress[call.ToolUseID]), look.Blank)
+	var rows []string
+	for _, line := range lines[len(lines)-max(0, min(len(lines), height, compactOutput)):] {
+		rows = append(rows, l.Fit(look.Margin+l.Faint.Render("│")+" "+l.Muted.Render(line)))
+	}
+	return rows
+}
+
 // output draws what a tool printed: when compact, its end, which has the verdict.
 func (t *Transcript) output(l *look.Look, lines []string) []string {
 	var rows []string

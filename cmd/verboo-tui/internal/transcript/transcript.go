@@ -31,7 +31,8 @@ type Transcript struct {
 	Queued []*events.Event
 
 	look     *look.Look
-	prompted *events.Event // the latest UserPromptSubmit
+	prompted *events.Event     // the latest UserPromptSubmit
+	progress map[string]string // of Calls, by id
 	reply    *markdown.Stream
 	streamed strings.Builder
 	noticed  string // the latest notice of this task
@@ -40,7 +41,9 @@ type Transcript struct {
 }
 
 // New starts a transcript.
-func New(l *look.Look) *Transcript { return &Transcript{look: l, reply: markdown.NewStream(l)} }
+func New(l *look.Look) *Transcript {
+	return &Transcript{look: l, reply: markdown.NewStream(l), progress: map[string]string{}}
+}
 
 // Apply returns the rows that an event adds.
 func (t *Transcript) Apply(e *events.Event) []string {
@@ -72,9 +75,11 @@ func (t *Transcript) Apply(e *events.Event) []string {
 		t.Calls = append(t.Calls, e)
 	case events.PostToolUse, events.PostToolUseFailure, events.ToolRefused:
 		t.Calls = slices.DeleteFunc(t.Calls, func(c *events.Event) bool { return c.ToolUseID == e.ToolUseID })
+		delete(t.progress, e.ToolUseID)
 		return t.lines(t.call(e))
 	case events.TaskCompleted:
 		t.Calls = nil
+		clear(t.progress)
 		return append(t.endReply(""), t.completed(e)...)
 	default:
 		t.noticed = cmp.Or(e.Text, t.noticed)
