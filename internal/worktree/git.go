@@ -45,9 +45,27 @@ func (t *Tree) tip(ctx context.Context) string {
 	return strings.TrimSpace(out)
 }
 
+// A commitTest reports whether a commit of the tree is no work that it must keep.
+type commitTest func(ctx context.Context, t *Tree, commit string) bool
+
+func isBase(_ context.Context, t *Tree, commit string) bool { return commit == t.Base }
+
+// isMerged reports whether the commit is the base, or on the branch that Origin is on.
+func isMerged(ctx context.Context, t *Tree, commit string) bool {
+	if commit == t.Base {
+		return true
+	}
+	branch, err := Git(ctx, t.Origin, "symbolic-ref", "HEAD")
+	if branch = strings.TrimSpace(branch); err != nil || branch == "refs/heads/"+t.Branch {
+		return false
+	}
+	_, err = Git(ctx, t.GitDir, "--git-dir=.", "merge-base", "--is-ancestor", commit, branch)
+	return err == nil
+}
+
 // work says what would be lost with the tree, or "" for nothing.
-func (t *Tree) work(ctx context.Context) (string, error) {
-	if tip := t.tip(ctx); tip != "" && tip != t.Base {
+func (t *Tree) work(ctx context.Context, spare commitTest) (string, error) {
+	if tip := t.tip(ctx); tip != "" && !spare(ctx, t, tip) {
 		return "its branch has commits", nil
 	}
 	if !exists(t.Path) {
@@ -62,8 +80,8 @@ func (t *Tree) work(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	for commit := range strings.FieldsSeq(head + visited) {
-		if commit != t.Base {
+	for _, commit := range slices.Compact(strings.Fields(head + visited)) {
+		if !spare(ctx, t, commit) {
 			return "it has been at commit " + commit + ", which is not on its branch", nil
 		}
 	}

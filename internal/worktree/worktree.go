@@ -140,25 +140,26 @@ func (s Store) build(ctx context.Context, t *Tree, prepare func(*Tree) error) (e
 	return s.write(t)
 }
 
-// Close lets go of an open tree, and removes it if it holds no work and nobody
+// Close lets go of an open tree, and removes it if nothing changed and nobody
 // else uses it. It says why the tree was kept, or "" if it is gone.
 func (s Store) Close(ctx context.Context, t *Tree) (kept string) {
 	t.use.Close()
-	return s.Prune(ctx, t.Name)
+	return s.alone(ctx, t.Name, isBase, s.remove)
 }
 
 // Prune removes a tree unless Check finds a reason to keep it, which it returns.
 func (s Store) Prune(ctx context.Context, name string) (kept string) {
-	return s.alone(ctx, name, s.remove)
+	return s.alone(ctx, name, isMerged, s.remove)
 }
 
-// Check says why a tree must be kept, or "" if it need not be.
+// Check says why a tree must be kept, or "" if it need not be. Commits that were
+// merged into the checkout that it came from are no reason.
 func (s Store) Check(ctx context.Context, name string) string {
-	return s.alone(ctx, name, func(context.Context, *Tree) error { return nil })
+	return s.alone(ctx, name, isMerged, func(context.Context, *Tree) error { return nil })
 }
 
 // alone calls unused while nobody can open the tree, if it holds no work.
-func (s Store) alone(ctx context.Context, name string, unused func(context.Context, *Tree) error) (reason string) {
+func (s Store) alone(ctx context.Context, name string, spare commitTest, unused func(context.Context, *Tree) error) (reason string) {
 	lock := flock.New(s.file(name, ".lock"))
 	defer lock.Close()
 	free, err := lock.TryLock()
@@ -171,7 +172,7 @@ func (s Store) alone(ctx context.Context, name string, unused func(context.Conte
 		return ""
 	}
 	if err = errors.Join(err, readErr); err == nil {
-		reason, err = t.work(ctx)
+		reason, err = t.work(ctx, spare)
 	}
 	if err == nil && reason == "" {
 		err = unused(ctx, t)
@@ -182,12 +183,12 @@ func (s Store) alone(ctx context.Context, name string, unused func(context.Conte
 	return reason
 }
 
-// remove deletes the branch only if that is still at the base.
+// remove deletes the branch only if that has no commits of its own.
 func (s Store) remove(ctx context.Context, t *Tree) error {
 	if err := s.administer(ctx, t, "worktree", "remove", "--force", t.Path); err != nil && exists(t.Path) {
 		return err
 	}
-	if t.tip(ctx) == t.Base {
+	if tip := t.tip(ctx); tip != "" && isMerged(ctx, t, tip) {
 		// It fails, rightly, if the user has checked the branch out elsewhere.
 		_ = s.administer(ctx, t, "branch", "--delete", "--force", t.Branch)
 	}

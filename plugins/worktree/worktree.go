@@ -148,7 +148,7 @@ func (p *plugin) orphan(ctx context.Context, e *events.Event) events.Verdict {
 	trees, _ := p.store.List() // "verboo worktrees" reports damaged records
 	for _, tree := range trees {
 		if tree.Name == p.nameFor(e) {
-			return events.Verdict{Context: keptAt(tree, cmp.Or(p.store.Check(ctx, tree.Name), "the task was cut off, though nothing has changed in it"))}
+			return events.Verdict{Context: keptAt(tree, cmp.Or(p.store.Check(ctx, tree.Name), "the task was cut off, though it holds no work"))}
 		}
 	}
 	return events.Verdict{}

@@ -184,3 +184,23 @@ func TestAStoppedWorkersWorkIsKept(t *testing.T) {
 		t.Errorf("the parent saw %+v", r.Messages)
 	}
 }
+
+func TestPruneRemovesMergedWorkAndNoOther(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, isolated("CHILD"), say("ok"))
+	w.Model.Thread("CHILD", bash("echo WORK > a; git add a; git commit -qm x; echo MORE > b"), say("done"))
+	w.Commit()
+	w.Headless("go", e2e.Bypass).Want(0)
+	tree := w.Events(events.PreToolUse)[1].Cwd
+	branch := w.Git("-C", tree, "branch", "--show-current")
+	w.Git("merge", "-q", branch)
+	e2e.Contains(t, w.Run("worktrees", "prune").Stdout, "changed or new files")
+	w.Git("-C", tree, "add", "b")
+	w.Git("-C", tree, "commit", "-qm", "y")
+	e2e.Contains(t, w.Run("worktrees", "prune").Stdout, "has commits")
+	w.Git("merge", "-q", branch)
+	e2e.Contains(t, w.Run("worktrees", "prune").Stdout, "removed")
+	if w.Exists(tree) || w.Git("branch", "--list", branch) != "" || w.Read("b") != "MORE\n" {
+		t.Errorf("left: %s", w.Git("worktree", "list"))
+	}
+}
