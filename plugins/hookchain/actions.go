@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -25,12 +24,6 @@ const (
 	unanswered chain.Reason = "unanswered" // no plugin offers the action
 	refused    chain.Reason = "refused"    // by the kernel or that plugin
 	failed     chain.Reason = "failed"     // that plugin is down
-)
-
-// A plugin that is restarting is given a few seconds.
-const (
-	consultAttempts = 5
-	firstPause      = 150 * time.Millisecond
 )
 
 var budgetSpent = chain.Verdict{Reason: refused, Detail: "the budget is spent"}
@@ -161,23 +154,17 @@ func headline(e *events.Event) string {
 func (r *round) consult(ctx context.Context, request events.Event, done, absent string) (chain.Verdict, error) {
 	e := r.event
 	request.Scope, request.Outcome, request.TaskSubject, request.Error = e.Scope, e.Outcome, e.TaskSubject, chain.Clip(e.Error, errorBytes)
-	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, 2*pause {
-		switch v, err := r.host.Consult(ctx, request); {
-		case err != nil:
-			return chain.Verdict{}, err
-		case v.Decision == "":
-			return chain.Verdict{Reason: unanswered, Detail: absent}, nil
-		case v.Decision == events.Allow:
-			return chain.Verdict{Reason: chain.Fired, Detail: done}, nil
-		case v.Code != events.CodeUnavailable:
-			return chain.Verdict{Reason: refused, Detail: v.Reason}, nil
-		case attempt == consultAttempts:
-			return chain.Verdict{Reason: failed, Detail: v.Reason}, nil
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return chain.Verdict{}, ctx.Err()
-		}
+	switch v, err := r.host.Consult(ctx, request); {
+	case err != nil:
+		return chain.Verdict{}, err
+	case v.Decision == "":
+		return chain.Verdict{Reason: unanswered, Detail: absent}, nil
+	case v.Decision == events.Allow:
+		return chain.Verdict{Reason: chain.Fired, Detail: done}, nil
+	case v.Code != events.CodeUnavailable:
+		return chain.Verdict{Reason: refused, Detail: v.Reason}, nil
+	default:
+		r.unfinished = events.Errorf(v.Code, "%s", v.Reason)
+		return chain.Verdict{Reason: failed, Detail: v.Reason}, nil
 	}
 }

@@ -47,6 +47,8 @@ type round struct {
 	fallback chain.Verdict // on the spawn that ran, or else on the first that did not
 	recorded []events.Event
 	counts   []events.Measurement
+	// unfinished is why an action must be tried again, once the others have had their turn.
+	unfinished error
 }
 
 // handle never waits for a fallback, whose own events are delivered after this one.
@@ -92,6 +94,10 @@ func (r *round) run(ctx context.Context, matches []chain.Match) error {
 		if err := r.settle(ctx); err != nil {
 			return err
 		}
+	}
+	if r.unfinished != nil {
+		warn(ctx, r.host, r.store.appendLog(r.recorded))
+		return r.unfinished
 	}
 	// These have no keys, so they come last, where a round is unlikely to be cut.
 	for _, m := range r.counts {
@@ -145,8 +151,12 @@ func (r *round) carryOut(ctx context.Context, d chain.Decision) error {
 
 func (r *round) recordDecision(ctx context.Context, name events.Name, text string, v chain.Verdict, data decisionData) error {
 	data.Fired, data.Detail = v.Reason == chain.Fired, v.Detail
+	key := r.key(string(name), data.RuleID, data.ActionID)
+	if v.Reason == failed { // a later try has its own record
+		key += "-failed"
+	}
 	return r.record(ctx, events.Event{
-		Name: name, Key: r.key(string(name), data.RuleID, data.ActionID), Outcome: r.event.Outcome,
+		Name: name, Key: key, Outcome: r.event.Outcome,
 		Reason: string(v.Reason), Text: text, Data: sdk.JSON(data), DurationMs: r.deciding.Seconds() * 1000,
 	})
 }

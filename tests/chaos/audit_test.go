@@ -131,8 +131,8 @@ func (a *audit) checkTasks(t tally) {
 	t["tasks in all"] = len(ends)
 }
 
-// checkMessages wants one message to the team for each failed call, or a
-// record that says why there is none.
+// checkMessages wants one message to the team for each failed call, unless
+// the rule was skipped: at its depth limit, or for a task that was stopped.
 func (a *audit) checkMessages(t tally, inbox string) {
 	messages := map[string]bool{}
 	for line := range strings.Lines(inbox) {
@@ -143,18 +143,17 @@ func (a *audit) checkMessages(t tally, inbox string) {
 		messages[m.ID] = true
 	}
 	var due, excused int
-	for _, e := range a.Events(events.PostToolUseFailure, "RuleDecided", "ActionDecided") {
+	for _, e := range a.Events(events.PostToolUseFailure, "RuleDecided") {
 		if e.Name == events.PostToolUseFailure && e.Outcome != events.Cancelled {
 			due++
-		} else if strings.HasPrefix(e.Text, "Rule tell skipped") || strings.HasPrefix(e.Text, "Rule tell did not") {
+		} else if strings.HasPrefix(e.Text, "Rule tell skipped") {
 			excused++
 		}
 	}
-	if len(messages) > due || len(messages) < due-excused {
-		a.T.Errorf("the team got %d messages about %d failed calls, and %d have a reason to be missing", len(messages), due, excused)
+	if len(messages) != due-excused {
+		a.T.Errorf("the team got %d messages about %d failed calls, and the rule passed over %d", len(messages), due, excused)
 	}
-	t["messages to the team, none twice"] = len(messages)
-	t["messages to the team not sent, with the reason recorded"] = due - len(messages)
+	t["messages to the team, none lost or twice"] = len(messages)
 }
 
 // story lists the events that explain a failure.
