@@ -110,7 +110,7 @@ func (t *tasks) list(ctx context.Context, q *queue.Queue, _ string) error {
 	for _, e := range all {
 		subject := strings.ReplaceAll(clip.Line(e.Task.Prompt, 70), "\t", " ")
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t$%.2f\t%s",
-			e.ID, e.Status, e.Submitted.Local().Format("2006-01-02 15:04"), e.Result.CostUSD, subject))
+			e.ID, e.Status, e.Submitted.Local().Format("2006-01-02 15:04"), e.Result.Usage.CostUSD, subject))
 	}
 	return printTable(rows)
 }
@@ -151,8 +151,8 @@ func (t *tasks) show(ctx context.Context, q *queue.Queue, id string) error {
 		field("Attempt", fmt.Sprintf("%d, on %s", e.Attempt, e.Node))
 		field("Session", e.Session)
 	}
-	if e.Result.CostUSD > 0 {
-		field("Cost", fmt.Sprintf("$%.2f", e.Result.CostUSD))
+	if e.Result.Usage.CostUSD > 0 {
+		field("Cost", fmt.Sprintf("$%.2f", e.Result.Usage.CostUSD))
 	}
 	field("Error", e.Result.Error)
 	field("Answer", e.Result.Answer)

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -38,12 +39,19 @@ func (t *tasks) submitCommand() *cobra.Command {
 	f.StringVar((*string)(&o.PermissionMode), "permission-mode", "", "a stricter mode than the server's")
 	f.StringArrayVar(&o.Deny, "disallowedTools", nil, "`rules` that are refused, beside the server's")
 	limitFlags(c, &o.MaxTurns, &o.timeout)
+	f.Float64Var(&o.USD, "max-budget-usd", 0, "a lower budget than the server's, in `dollars`")
+	f.Float64Var(&o.Tokens, "max-budget-tokens", 0, "a lower budget than the server's, in `tokens`")
 	f.StringVar(&o.revision, "commit", "", "with --hub: the `revision` to start from (default: HEAD)")
 	c.RunE = func(c *cobra.Command, args []string) (err error) {
 		// An unset variable in a script must not turn a check off, or a resubmission into a new task.
 		for _, name := range []string{"id", "verify", "agent", "after", "commit"} {
 			if f.Changed(name) && strings.Trim(f.Lookup(name).Value.String(), "[] ") == "" {
 				return usage("--%s needs a value", name)
+			}
+		}
+		for name, amount := range map[string]float64{"max-budget-usd": o.USD, "max-budget-tokens": o.Tokens} {
+			if f.Changed(name) && (amount <= 0 || math.IsNaN(amount) || math.IsInf(amount, 0)) {
+				return usage("--%s must be a plain number above 0", name)
 			}
 		}
 		if o.Prompt, err = headless.WithStdin(c.Context(), strings.Join(args, ""), os.Stdin, os.Stderr); err != nil {

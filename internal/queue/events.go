@@ -115,7 +115,7 @@ func message(e *events.Event) (*nats.Msg, error) {
 func (q *Queue) announce(ctx context.Context, e *Entry) {
 	outcomes := map[Status]events.Outcome{Succeeded: events.Success, Failed: events.Failed, Cancelled: events.Cancelled}
 	ended := &events.Event{
-		ID: NewID() + NewID(), Time: e.Ended, Name: TaskEnded, Attempt: e.Attempt, Usage: events.Usage{CostUSD: e.Result.CostUSD},
+		ID: NewID() + NewID(), Time: e.Ended, Name: TaskEnded, Attempt: e.Attempt, Usage: e.Result.Usage,
 		Scope:       events.Scope{Ref: events.Ref{SessionID: e.Session}, Options: map[string]string{TaskOption: e.ID}},
 		TaskSubject: clip.Line(e.Task.Prompt, subjectBytes), Error: clip.Middle(e.Result.Error, contentBytes),
 	}

@@ -16,6 +16,8 @@ import (
 // What one node is asked, on its NodeSubject.
 const (
 	ReadLog events.Verb[LogRequest, LogPage] = "log"
+	// ReadUsage says what a session has spent, which the result of a cancelled task does not.
+	ReadUsage events.Verb[LogRequest, events.Usage] = "usage"
 	// Attach admits a front end to a session. Only a server that is on no hub answers.
 	Attach events.Verb[string, events.FrontEndSetup] = "attach"
 )

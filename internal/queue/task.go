@@ -27,11 +27,18 @@ type Task struct {
 	Deny           []string              `json:"deny,omitempty"`
 	MaxTurns       int                   `json:"max_turns,omitempty"`
 	TimeoutMs      int64                 `json:"timeout_ms,omitempty"`
+	Budget
 
 	// Commit is where a task on a hub starts. Bundle is the object that holds
 	// it, if the repository's remote does not.
 	Commit string `json:"commit,omitempty"`
 	Bundle string `json:"bundle,omitempty"`
+}
+
+// A Budget bounds what a task spends. Zero is no limit.
+type Budget struct {
+	USD    float64 `json:"budget_usd,omitempty"`
+	Tokens float64 `json:"budget_tokens,omitempty"`
 }
 
 // NewID returns an id for a task that was given none.
@@ -57,7 +64,7 @@ func (t *Task) check() error {
 		return invalid("the task's verify command is blank")
 	case t.PermissionMode != "" && !slices.Contains(events.PermissionModes, t.PermissionMode):
 		return invalid("there is no permission mode %q", t.PermissionMode)
-	case t.MaxTurns < 0 || t.TimeoutMs < 0:
+	case t.MaxTurns < 0 || t.TimeoutMs < 0 || t.USD < 0 || t.Tokens < 0:
 		return invalid("a task's limits cannot be negative")
 	case !hash:
 		return invalid("a task's commit must be a full hash, not %q", t.Commit)
@@ -117,10 +124,10 @@ type State struct {
 // A Result is how an attempt ended.
 type Result struct {
 	// ExitCode is that of "verboo run -p".
-	ExitCode int     `json:"exit_code"`
-	Answer   string  `json:"answer,omitempty"`
-	Error    string  `json:"error,omitempty"`
-	CostUSD  float64 `json:"cost_usd,omitempty"`
+	ExitCode int          `json:"exit_code"`
+	Answer   string       `json:"answer,omitempty"`
+	Error    string       `json:"error,omitempty"`
+	Usage    events.Usage `json:"usage,omitzero"`
 	// Bundle is the object that holds the work of a task on a hub, if it changed anything.
 	Bundle string `json:"bundle,omitempty"`
 	// RetryAt postpones the task instead of ending it.

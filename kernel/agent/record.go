@@ -182,7 +182,8 @@ func (a *Agent) applyReply(e *events.Event) {
 
 // Record appends a plugin's own event, unless its key was recorded before.
 func (a *Agent) Record(ctx context.Context, e events.Event) (events.None, error) {
-	if !events.IsName(string(e.Name)) || slices.Contains(events.Reserved, e.Name) {
+	spending := e.Name == events.ModelReplied && e.Key != "" && e.Purpose != "" && e.Message == nil
+	if !events.IsName(string(e.Name)) || slices.Contains(events.Reserved, e.Name) && !spending {
 		return events.None{}, events.Errorf(events.CodeInvalid, "a plugin cannot record an event named %q", e.Name)
 	}
 	a.s.mu.Lock()

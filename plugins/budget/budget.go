@@ -5,9 +5,11 @@ package budget
 import (
 	"context"
 	"math"
+	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/plugins/internal/peragent"
+	"github.com/verboo-kernel/verboo/plugins/internal/remotework"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -15,6 +17,9 @@ type plugin struct {
 	limits   []limit
 	ledgers  peragent.Store[ledger] // one a session, under its main agent
 	failures peragent.Store[failures]
+
+	mu        sync.Mutex
+	unmetered *sdk.Offers // the offers, until some session has a budget
 }
 
 // New returns the plugin.
@@ -28,6 +33,9 @@ func New() *sdk.Plugin {
 			Guards: []sdk.Guard{{
 				Guard: events.Guard{Events: []events.Name{events.PostToolUseFailure, events.ToolRefused}},
 				Judge: p.countFailure,
+			}, {
+				Guard: events.Guard{Events: []events.Name{events.TaskStarted}, Filter: boundTask, Order: math.MinInt32},
+				Judge: p.bind,
 			}},
 			Subscriptions: []sdk.Subscription{p.failures.Release()},
 		},
@@ -41,9 +49,19 @@ func New() *sdk.Plugin {
 
 func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) (err error) {
 	if p.limits, err = readLimits(setup); len(p.limits) == 0 {
+		p.unmetered = new(*offers)
 		return err
 	}
+	*offers = p.metered(*offers)
+	return nil
+}
+
+// metered adds the offers that a budget needs.
+func (p *plugin) metered(offers sdk.Offers) sdk.Offers {
 	offers.Guards = append(offers.Guards, sdk.Guard{
+		Guard: events.Guard{Events: []events.Name{sharePoint}, TimeoutMs: events.NoTimeout},
+		Judge: p.share,
+	}, sdk.Guard{
 		// Last, to see the request as it will be sent. It waits only for requests that have limits of their own.
 		Guard: events.Guard{Events: []events.Name{events.ModelRequest}, Order: math.MaxInt32, TimeoutMs: events.NoTimeout},
 		Judge: p.reserve,
@@ -56,14 +74,15 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) (err error) {
 	})
 	offers.Subscriptions = append(offers.Subscriptions, p.ledgers.Release(), sdk.Subscription{
 		Subscription: events.Subscription{
-			Events: []events.Name{events.ModelReplied, events.ModelFailed}, Filter: "retry_in_ms == 0", Durable: true, Holds: true,
+			Events: []events.Name{events.ModelReplied, events.ModelFailed, events.TaskCompleted}, Durable: true, Holds: true,
+			Filter: `retry_in_ms == 0 && (hook_event_name != "TaskCompleted" || ` + remotework.Filter + ")",
 		},
 		Handle: func(_ context.Context, _ *sdk.Host, e *events.Event) error {
 			p.ledger(e).settle(e)
 			return nil
 		},
 	})
-	return nil
+	return offers
 }
 
 func (p *plugin) ledger(e *events.Event) *ledger {
@@ -84,15 +103,20 @@ func (p *plugin) reserve(ctx context.Context, host *sdk.Host, e *events.Event) (
 	if err != nil {
 		return refusal(events.CodeUnavailable, "the budget could not be checked: %v", err), nil
 	}
+	return patiently(ctx, func() (events.Verdict, <-chan struct{}) { return p.ledger(e).reserve(p.limits, model, e) }), nil
+}
+
+// patiently asks again for as long as it is told to wait.
+func patiently(ctx context.Context, ask func() (events.Verdict, <-chan struct{})) events.Verdict {
 	for {
-		verdict, wait := p.ledger(e).reserve(p.limits, model, e)
+		verdict, wait := ask()
 		if wait == nil {
-			return verdict, nil
+			return verdict
 		}
 		select {
 		case <-wait:
 		case <-ctx.Done():
-			return refusal(events.CodeCancelled, "%v", ctx.Err()), nil
+			return refusal(events.CodeCancelled, "%v", ctx.Err())
 		}
 	}
 }

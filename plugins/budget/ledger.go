@@ -18,6 +18,9 @@ type ledger struct {
 	mu       sync.Mutex
 	spent    events.Usage
 	reserved map[string][]float64 // by request, an amount for each limit; nil until opened
+	lent     map[string]bool      // the reservations that are shares, which go by task
+	reported map[string]bool      // the keys of what plugins say was spent elsewhere
+	bound    []limit              // the session's limits, if its options lower them
 	// cancelled are requests that ended while their guard was still at work.
 	cancelled map[string]bool
 	settled   chan struct{} // closed when a request settles, if another waits
@@ -43,13 +46,20 @@ func (l *ledger) open(ctx context.Context, host *sdk.Host, session events.Ref) e
 	for _, a := range agents {
 		l.spent = l.spent.Plus(a.Usage)
 	}
-	l.reserved, l.cancelled = map[string][]float64{}, map[string]bool{}
+	l.reserved, l.lent, l.reported, l.cancelled = map[string][]float64{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	return nil
+}
+
+func (l *ledger) limits(configured []limit) []limit {
+	if l.bound != nil {
+		return l.bound
+	}
+	return configured
 }
 
 // reserve sets aside the most that a request can cost. If only other requests
 // are in the way, it returns a channel that says when to try again.
-func (l *ledger) reserve(limits []limit, model events.Model, e *events.Event) (events.Verdict, <-chan struct{}) {
+func (l *ledger) reserve(configured []limit, model events.Model, e *events.Event) (events.Verdict, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.cancelled[e.RequestID] {
@@ -58,6 +68,7 @@ func (l *ledger) reserve(limits []limit, model events.Model, e *events.Event) (e
 	if l.stops(e.RootTaskID) {
 		return l.stop, nil
 	}
+	limits := l.limits(configured)
 	output, verdict := l.affordable(limits, model, e)
 	if verdict.Decision == events.Deny {
 		if verdict.Code == events.CodeBudget && e.Purpose == "" {
@@ -76,10 +87,7 @@ func (l *ledger) reserve(limits []limit, model events.Model, e *events.Event) (e
 			others += other[i]
 		}
 		if others > 0 && amounts[i] > 0 && limit.of(l.spent)+others+amounts[i] > limit.amount {
-			if l.settled == nil {
-				l.settled = make(chan struct{})
-			}
-			return events.Verdict{}, l.settled
+			return events.Verdict{}, l.change()
 		}
 	}
 	l.reserved[e.RequestID] = amounts
@@ -108,16 +116,26 @@ func (l *ledger) affordable(limits []limit, model events.Model, e *events.Event)
 	return output, events.Verdict{}
 }
 
-// settle replaces a request's reservation with its cost. It is safe to repeat.
+// settle replaces a request's reservation with its cost, or takes back the share
+// of a task that has ended. It is safe to repeat.
 func (l *ledger) settle(e *events.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if _, open := l.reserved[e.RequestID]; open {
-		delete(l.reserved, e.RequestID)
-		l.spent = l.spent.Plus(e.Usage)
+	id, cost := e.RequestID, e.Usage
+	if e.Name == events.TaskCompleted {
+		id, cost = e.TaskID, events.Usage{}
+	}
+	switch _, open := l.reserved[id]; {
+	case l.reserved == nil: // open finds it in the journals
+	case open:
+		delete(l.reserved, id)
+		delete(l.lent, id)
+		l.spent = l.spent.Plus(cost)
 		l.wake()
-	} else if e.Outcome == events.Cancelled && l.cancelled != nil {
-		l.cancelled[e.RequestID] = true
+	case e.Key != "" && !l.reported[e.Key]:
+		l.reported[e.Key], l.spent = true, l.spent.Plus(cost)
+	case e.Outcome == events.Cancelled:
+		l.cancelled[id] = true
 	}
 }
 
@@ -132,6 +150,13 @@ func (l *ledger) verdictFor(rootTask string) events.Verdict {
 }
 
 func (l *ledger) stops(rootTask string) bool { return rootTask != "" && rootTask == l.stoppedTask }
+
+func (l *ledger) change() <-chan struct{} {
+	if l.settled == nil {
+		l.settled = make(chan struct{})
+	}
+	return l.settled
+}
 
 func (l *ledger) wake() {
 	if l.settled != nil {

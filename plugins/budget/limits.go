@@ -12,7 +12,7 @@ import (
 
 // A unit is something that a budget counts.
 type unit struct {
-	flag, setting, usage string
+	flag, setting, option, usage string
 	// of measures usage, and rates says the most that a model's tokens can come to.
 	of     func(events.Usage) float64
 	rates  func(events.Model) (input, output float64, known bool)
@@ -20,8 +20,9 @@ type unit struct {
 }
 
 var units = [...]unit{{
-	flag: "max-budget-usd", setting: "maxBudgetUsd", usage: "stop before the session, workers included, costs more than these `dollars`",
-	of: func(u events.Usage) float64 { return u.CostUSD },
+	flag: "max-budget-usd", setting: "maxBudgetUsd", option: "budget_usd",
+	usage: "stop before the session, workers included, costs more than these `dollars`",
+	of:    func(u events.Usage) float64 { return u.CostUSD },
 	rates: func(m events.Model) (float64, float64, bool) {
 		if m.Price == nil {
 			return 0, 0, false
@@ -35,7 +36,8 @@ var units = [...]unit{{
 		return fmt.Sprintf("$%.2f", n)
 	},
 }, {
-	flag: "max-budget-tokens", setting: "maxBudgetTokens", usage: "stop before the session, workers included, uses more than these `tokens`",
+	flag: "max-budget-tokens", setting: "maxBudgetTokens", option: "budget_tokens",
+	usage:  "stop before the session, workers included, uses more than these `tokens`",
 	of:     func(u events.Usage) float64 { return float64(u.Tokens()) },
 	rates:  func(events.Model) (float64, float64, bool) { return 1, 1, true },
 	format: func(n float64) string { return fmt.Sprintf("%.0f tokens", n) },

@@ -3,12 +3,10 @@ package remote
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/queue"
@@ -16,22 +14,8 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
-const (
-	remoteEnded events.Name = "RemoteTaskEnded"
-
-	// pickupLimit also ends the wait of nodes whose slots all wait for each other.
-	pickupLimit = 10 * time.Minute
-	cancelLimit = 3 * time.Second
-)
-
-// A turn is the Data of remoteEnded. A worker's next task goes on from its last turn.
-type turn struct {
-	Task     string `json:"task"`
-	Node     string `json:"node"`
-	Prompt   string `json:"prompt"`
-	Answer   string `json:"answer"`
-	Revision string `json:"revision"`
-}
+// sharePoint is where a budget sets aside what a remote task may spend.
+const sharePoint events.Name = "ShareBudget"
 
 // delegate runs a task on a node, and ends it with the node's result.
 func (p *plugin) delegate(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
@@ -54,55 +38,43 @@ func (p *plugin) runOnNode(ctx context.Context, host *sdk.Host, e *events.Event)
 	if err != nil {
 		return nil, err
 	}
-	earlier, err := turns(ctx, host, e.Ref)
-	if err != nil {
-		return nil, err
-	}
-	task, err := describe(ctx, host, e, earlier)
-	if err != nil {
-		return nil, err
-	}
 	store, err := p.hub.Dial(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer store.Close()
-	q := store.Queue(queue.NameOf(remote))
-	if served, err := q.Served(); !served {
+	w := &worker{host: host, started: e, clone: clone, queue: store.Queue(queue.NameOf(remote))}
+	if err := w.recall(ctx); err != nil {
+		return nil, err
+	}
+	// A crash or a stop may have left the last turn open, and its task may have gone on.
+	if last := w.last(); last != nil && !last.Ended {
+		switch end, err := w.finish(ctx, last); {
+		case events.CodeOf(err) == events.CodeNotFound: // it was never submitted
+		case err != nil:
+			return nil, err
+		case last.Prompt == e.TaskDescription && !last.Stopped:
+			return end, nil
+		}
+	}
+	if served, err := w.queue.Served(); !served {
 		return nil, cmp.Or(err, errors.New("no running node lists this repository"))
 	}
-	// After a crash the same id finds the task that is already under way.
-	sum := sha256.Sum256(fmt.Append(nil, e.SessionID, e.AgentID, task.Prompt))
-	id, revision, dirty := fmt.Sprintf("%.40s-%x", e.AgentID, sum[:4]), "HEAD", len(earlier) == 0 && clone.Dirty(ctx)
-	if len(earlier) > 0 {
-		revision = earlier[len(earlier)-1].Revision
-	}
-	done, err := await(ctx, q, id, q.SubmitFrom(ctx, clone, revision, id, task))
+	task, err := describe(ctx, host, e, w.turns)
 	if err != nil {
 		return nil, err
 	}
-	branch, err := q.Branch(ctx, clone, done)
+	share, err := host.Consult(ctx, events.Event{Name: sharePoint, Scope: e.Scope})
+	if share.Decision == events.Deny {
+		return &events.Ending{Outcome: events.Failed, Code: share.Code, Text: share.Reason}, nil
+	}
+	if err == nil && share.Data != nil {
+		err = wire.Unmarshal(share.Data, &task.Budget)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("task %s has %s, but its work was not fetched: %w", id, done.Status, err)
+		return nil, err
 	}
-	record := events.Event{Name: remoteEnded, Scope: e.Scope, Text: fmt.Sprintf("Task %s %s on %s", id, done.Status, done.Node), Data: sdk.JSON(turn{
-		Task: id, Node: done.Node, Prompt: e.TaskDescription, Answer: cmp.Or(done.Result.Answer, done.Result.Error), Revision: cmp.Or(branch, done.Task.Commit),
-	})}
-	return ending(done, branch, dirty), host.Record(ctx, record)
-}
-
-func turns(ctx context.Context, host *sdk.Host, agent events.Ref) (all []turn, err error) {
-	for e, err := range host.Journal(ctx, events.JournalRequest{Ref: agent, Names: []events.Name{remoteEnded}}) {
-		var t turn
-		if err == nil {
-			err = wire.Unmarshal(e.Data, &t)
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, t)
-	}
-	return all, nil
+	return w.run(ctx, task)
 }
 
 // describe passes on what restricts the agent, and nothing that it is allowed.
@@ -110,7 +82,7 @@ func describe(ctx context.Context, host *sdk.Host, e *events.Event, earlier []tu
 	// The heading also keeps a prompt that starts with a slash from being a command.
 	var prompt strings.Builder
 	for _, t := range earlier {
-		fmt.Fprintf(&prompt, "You were asked earlier:\n%s\n\nYou answered:\n%s\n\n", t.Prompt, t.Answer)
+		fmt.Fprintf(&prompt, "You were asked earlier:\n%s\n\nYou answered:\n%s\n\n", t.Prompt, cmp.Or(t.Answer, "Nothing."))
 	}
 	if len(earlier) > 0 || strings.HasPrefix(strings.TrimSpace(e.TaskDescription), "/") {
 		prompt.WriteString("Your task:\n")
@@ -130,29 +102,8 @@ func describe(ctx context.Context, host *sdk.Host, e *events.Event, earlier []tu
 	return task, err
 }
 
-// await cancels the task unless it sees its end.
-func await(ctx context.Context, q *queue.Queue, id string, submitted error) (e *queue.Entry, err error) {
-	for err = submitted; err == nil; {
-		waiting, cancel := context.WithTimeout(ctx, pickupLimit)
-		e, err = q.Wait(waiting, id)
-		cancel()
-		if err == nil {
-			return e, nil
-		}
-		if ctx.Err() == nil && waiting.Err() == context.DeadlineExceeded {
-			if e, err = q.Get(ctx, id); err == nil && e.Status == queue.Queued {
-				err = fmt.Errorf("no node took the task in %v", pickupLimit)
-			}
-		}
-	}
-	cancelling, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelLimit)
-	defer cancel()
-	_, _ = q.Cancel(cancelling, id) // without the hub, it runs to its end
-	return nil, err
-}
-
 func ending(e *queue.Entry, branch string, dirty bool) *events.Ending {
-	where := fmt.Sprintf("It ran on %s as task %s ($%.2f), from commit %s", cmp.Or(e.Node, "no node"), e.ID, e.Result.CostUSD, e.Task.Commit)
+	where := fmt.Sprintf("It ran on %s as task %s ($%.2f), from commit %s", cmp.Or(e.Node, "no node"), e.ID, e.Result.Usage.CostUSD, e.Task.Commit)
 	if dirty {
 		where += ", without the uncommitted changes here"
 	}

@@ -54,7 +54,7 @@ func (s *site) attempt(ctx context.Context, e *queue.Entry, dir string) queue.Re
 		_, _ = sdk.Request(closing, s.client, events.CloseSession, main.Ref) // the kernel's end closes it otherwise
 	}
 	t := s.tally(e.Session)
-	result := queue.Result{CostUSD: t.cost}
+	result := queue.Result{Usage: t.usage}
 	if result.Answer, result.ExitCode, err = end.Judge(err, t.unapproved != ""); err != nil {
 		result.Error = err.Error()
 	} else if result.ExitCode == headless.ExitUnapproved {
@@ -99,7 +99,7 @@ func (s *site) work(ctx context.Context, e *queue.Entry, main events.Agent) (hea
 
 // A tally is what a session's journals say, over all attempts.
 type tally struct {
-	cost       float64
+	usage      events.Usage
 	unapproved string    // the first refusal for want of an approval
 	retryAt    time.Time // when the rules can give the recovery that they last held back
 }
@@ -111,7 +111,7 @@ func (s *site) tally(session string) (t tally) {
 		_, _ = journal.Read(store.Path(session, agent), 0, func(e *events.Event) bool {
 			switch {
 			case e.Name == events.ModelReplied:
-				t.cost += e.Usage.CostUSD
+				t.usage = t.usage.Plus(e.Usage)
 			case e.Name == events.ToolRefused && e.ErrorCode == events.CodeNeedsApproval:
 				t.unapproved = cmp.Or(t.unapproved, e.Error)
 			case agent != events.MainAgent:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
@@ -28,6 +29,11 @@ func (s *site) request(e *queue.Entry, dir string) (events.OpenRequest, error) {
 	}
 	if t.Agent != "" {
 		r.Options["agent"] = t.Agent
+	}
+	for option, amount := range map[string]float64{"budget_usd": t.USD, "budget_tokens": t.Tokens} {
+		if amount > 0 {
+			r.Options[option] = strconv.FormatFloat(amount, 'f', -1, 64)
+		}
 	}
 	if t.Worktree && s.remote == "" {
 		r.Options["isolation"] = "worktree"
@@ -61,7 +67,9 @@ func stricter(node, asked events.PermissionMode) events.PermissionMode {
 // only the node's owner may: run a command unasked, or type a /command.
 func (s *site) vet(ctx context.Context, e *queue.Entry, main events.Ref) error {
 	t := e.Task
-	for plugin, needed := range map[string]bool{"verify": t.Verify != "", "agents": t.Agent != "", "worktree": t.Worktree, "remote": len(t.Deny) > 0} {
+	for plugin, needed := range map[string]bool{
+		"verify": t.Verify != "", "agents": t.Agent != "", "worktree": t.Worktree, "remote": len(t.Deny) > 0, "budget": t.Budget != queue.Budget{},
+	} {
 		if needed && !s.has(plugin) {
 			return events.Errorf(events.CodeInvalid, "the task needs the plugin %s, which the settings of %s switch off", plugin, s.node.Name)
 		}

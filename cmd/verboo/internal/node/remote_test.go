@@ -189,3 +189,72 @@ func TestWarmingReadiesTheWorktreeOfTheNextTask(t *testing.T) {
 	requests := w.Model.Requests()
 	e2e.Contains(t, requests[len(requests)-1].LastResult().Text, ready, "a later commit")
 }
+
+func costing(tokens int, reply scripted.Reply) scripted.Reply {
+	reply.Usage = &scripted.Usage{Output: tokens}
+	return reply
+}
+
+func TestABudgetCoversRemoteWorkers(t *testing.T) {
+	t.Parallel()
+	w := newTeam(t, costing(1, remoteWorker("FAR away")), costing(1, remoteWorker("NEAR by")))
+	w.Model.Thread("FAR", costing(60_000, scripted.Shell("true")))
+	w.Model.Thread("NEAR", costing(39_900, scripted.Say("Spent.")))
+	w.node("ada", e2e.Bypass)
+
+	result := w.run("delegate", "--max-budget-tokens", "100001", "--output-format", "json").Want(1)
+
+	e2e.Contains(t, result.Stdout, "error_max_budget_usd", `"output_tokens":99902`)
+	e2e.Contains(t, w.Model.Requests()[2].LastResult().Text, "the budget of 50000 tokens is spent")
+	e2e.Contains(t, w.task("list", "--json").Want(0).Stdout, `"budget_tokens":50000`, `"budget_tokens":19999.5`)
+	equal(t, "requests", len(w.Model.Requests()), 4)
+}
+
+func TestATaskCanOnlyLowerItsServersBudget(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Model.Handle(func(*scripted.Request) scripted.Reply { return costing(60_000, scripted.Shell("true")) })
+	w.serve(e2e.Bypass, "--max-budget-tokens", "50000")
+
+	for asked, got := range map[string]string{"20000": "20000", "900000": "50000"} {
+		e2e.Contains(t, w.task("wait", w.submit("go", "--max-budget-tokens", asked)).Want(1).Stderr, "the budget of "+got+" tokens")
+	}
+	e2e.Contains(t, w.task("submit", "go", "--max-budget-usd", "0").Want(2).Stderr, "above 0")
+}
+
+func TestARemoteWorkerIsNotForgottenAfterAStopOrACrash(t *testing.T) {
+	t.Parallel()
+	for signal, want := range map[syscall.Signal]struct {
+		tokens int
+		file   string
+	}{syscall.SIGINT: {7002, "two"}, syscall.SIGKILL: {7003, "one\ntwo"}} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			w := newTeam(t, remoteWorker("FAR away"))
+			first, release := held(costing(1, scripted.Say("Wrote one.")))
+			w.Model.Thread("FAR", costing(7000, scripted.Shell("echo one > far.txt")), first,
+				costing(1, scripted.Shell("echo two >> far.txt")), costing(1, scripted.Say("Wrote two.")))
+			w.node("ada", e2e.Bypass)
+			run := w.Start(append([]string{"run", "-p", "delegate"}, w.flags...)...)
+			w.Model.WaitRequests(3)
+			run.Signal(signal)
+			run.Wait()
+			release()
+			w.Model.Add(scripted.Call("SendMessage", scripted.Args{"to": w.Events(events.AgentSpawned)[0].AgentID, "message": "again"}), scripted.Say("Done."))
+
+			w.run("go on", "--continue").Want(0)
+
+			requests := w.Model.Requests()
+			_, rest, _ := strings.Cut(requests[len(requests)-1].LastResult().Text, "on the branch ")
+			branch, _, _ := strings.Cut(rest, ",")
+			equal(t, "work", w.Git("show", branch+":far.txt"), want.file)
+			charged := 0
+			for _, e := range w.Events(events.ModelReplied) {
+				if e.Purpose == "remote" {
+					charged += e.Usage.OutputTokens
+				}
+			}
+			equal(t, "tokens", charged, want.tokens)
+		})
+	}
+}

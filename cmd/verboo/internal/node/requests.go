@@ -21,18 +21,33 @@ const pageBytes = 64 << 10
 func (n *Node) requests() wire.Mux {
 	m := wire.Mux{}
 	wire.Handle(m, queue.ReadLog, n.readLog)
+	wire.Handle(m, queue.ReadUsage, n.readUsage)
 	if s := n.sites[queue.Local]; s != nil {
 		wire.Handle(m, queue.Attach, s.attach)
 	}
 	return m
 }
 
-func (n *Node) readLog(ctx context.Context, r queue.LogRequest) (page queue.LogPage, err error) {
+// siteOf returns the site of a session, booted.
+func (n *Node) siteOf(ctx context.Context, r queue.LogRequest) (*site, error) {
 	s := n.sites[r.Queue]
 	if s == nil || !events.IsName(r.Session) || !s.cloned() {
-		return page, events.Errorf(events.CodeNotFound, "%s has no such session", n.Name)
+		return nil, events.Errorf(events.CodeNotFound, "%s has no such session", n.Name)
 	}
-	if err := s.with(ctx, func(queue.Clone) error { return nil }); err != nil {
+	return s, s.with(ctx, func(queue.Clone) error { return nil })
+}
+
+func (n *Node) readUsage(ctx context.Context, r queue.LogRequest) (events.Usage, error) {
+	s, err := n.siteOf(ctx, r)
+	if err != nil {
+		return events.Usage{}, err
+	}
+	return s.tally(r.Session).usage, nil
+}
+
+func (n *Node) readLog(ctx context.Context, r queue.LogRequest) (page queue.LogPage, err error) {
+	s, err := n.siteOf(ctx, r)
+	if err != nil {
 		return page, err
 	}
 	var text strings.Builder
