@@ -32,7 +32,7 @@ func namesPeople(a *chain.Action) bool {
 func unknownNames(ctx context.Context, host *sdk.Host, config *chain.Config) (problems []chain.Problem) {
 	reasons := map[string]string{} // many rules name the same few
 	ask := func(a *chain.Action, question events.Event) {
-		key := fmt.Sprint(question.Name, question.AgentType, question.Data)
+		key := fmt.Sprint(question.Name, question.AgentType, string(question.Data))
 		if _, asked := reasons[key]; !asked {
 			reasons[key] = notFound(ctx, host, question)
 		}
