@@ -194,3 +194,9 @@ type Delta struct {
 	Text      string `json:"text,omitempty"`
 	Reasoning string `json:"reasoning,omitempty"`
 }
+
+// LackedApproval reports whether e ends a tool call for which nobody was there
+// to give an approval, before it ran or in the middle of it.
+func (e *Event) LackedApproval() bool {
+	return e.ErrorCode == CodeNeedsApproval && (e.Name == ToolRefused || e.Name == PostToolUseFailure)
+}

@@ -1,5 +1,7 @@
 package events
 
+import "cmp"
+
 // A PermissionMode says what may run without asking.
 type PermissionMode string
 
@@ -139,4 +141,11 @@ type Judgement struct {
 	Firm bool `json:"firm,omitempty"`
 	// Rules, if allowed, would let this call through.
 	Rules []string `json:"rules,omitempty"`
+	// Code says why a question ended in Deny. A tool that gives up fails with it.
+	Code Code `json:"code,omitempty"`
+}
+
+// Refusal is the error of a tool that this judgement stops.
+func (j Judgement) Refusal() *Error {
+	return &Error{Code: cmp.Or(j.Code, CodeDenied), Message: j.Reason}
 }

@@ -93,6 +93,17 @@ func TestASignalCancelsTheRun(t *testing.T) {
 	}
 }
 
+func TestUnderNohupARunOutlivesItsTerminal(t *testing.T) {
+	t.Parallel()
+	held := make(chan struct{})
+	w := e2e.New(t, scripted.Reply{Calls: bash("true").Calls, Hold: held}, scripted.Say("Done."))
+	p := w.Launch(w.Command("nohup", e2e.Binary(t), "run", "-p", "go"))
+	w.Model.WaitRequests(1)
+	p.Signal(syscall.SIGHUP)
+	close(held)
+	wantAnswer(t, p.Wait(), "Done.")
+}
+
 func TestPipedInputJoinsThePrompt(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Say("Done."))

@@ -142,3 +142,16 @@ func TestAnAgentsDefaultsNeverLiftTheUsersRules(t *testing.T) {
 		t.Errorf("refused: %+v", w.Events(events.ToolRefused))
 	}
 }
+
+func TestAnApprovalLackedInTheMiddleOfACallCounts(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	for _, format := range []string{"text", "json"} {
+		w.Model.Add(scripted.Call("Glob", scripted.Args{"pattern": "../*"}), scripted.Say("Done."))
+		r := w.Headless("go", "--output-format", format).Want(3)
+		e2e.Contains(t, r.Stderr, "--allowedTools 'Read(")
+		if format == "json" && len(outputLines(t, r.Stdout)[0].Denials) != 1 {
+			t.Errorf("the denial is not listed: %s", r.Stdout)
+		}
+	}
+}

@@ -195,3 +195,26 @@ func TestEachRequestExtendsTheOneBefore(t *testing.T) {
 		}
 	}
 }
+
+func TestAMaskedKeyIsNotWrittenOver(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Write("app.ini", "key="+e2e.Key+"\nport=1\n")
+	results := w.Tools([]scripted.Reply{
+		scripted.Call("Read", scripted.Args{"file_path": "app.ini"}),
+		scripted.Call("Write", scripted.Args{"file_path": "app.ini", "content": "key=[secret]\nport=2\n"}),
+		scripted.Call("Edit", scripted.Args{"file_path": "app.ini", "old_string": "port=1", "new_string": "port=3"}),
+		scripted.Call("Write", scripted.Args{"file_path": "notes", "content": "[secret]"}),
+	}, e2e.Bypass)
+	e2e.Contains(t, results[1].Text, "would be lost")
+	if got := w.Read("app.ini") + w.Read("notes"); got != "key="+e2e.Key+"\nport=3\n[secret]" {
+		t.Errorf("the files hold %q", got)
+	}
+}
+
+func TestAnEmptyReplyIsNoAnswer(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Reply{Thinking: "Hm."}, scripted.Say("Done."), scripted.Say(""), scripted.Say(" \n"))
+	wantAnswer(t, w.Headless("go"), "Done.")
+	e2e.Contains(t, w.Headless("go").Want(1).Stderr, "empty")
+}

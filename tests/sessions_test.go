@@ -171,3 +171,33 @@ func TestNothingRunsOnceTheJournalCannotBeWritten(t *testing.T) {
 		t.Error("the command ran")
 	}
 }
+
+func TestAPromptThatWasRecordedSurvivesACrash(t *testing.T) {
+	t.Parallel()
+	for _, last := range []events.Name{events.UserPromptSubmit, events.TaskStarted, events.MessageAdded} {
+		w := e2e.New(t, scripted.Say("One."), scripted.Say("Two."), scripted.Say("Three."))
+		w.Headless("the-task").Want(0)
+		path := w.Events()[0].TranscriptPath
+		whole := w.Read(path)
+		at := strings.Index(whole, `"hook_event_name":"`+string(last))
+		w.Write(path, whole[:at+strings.Index(whole[at:], "\n")+1])
+
+		w.Run("run", "-p", "--continue").Want(0)
+		w.Headless("more", "--continue").Want(0)
+
+		for _, r := range w.Model.Requests() {
+			if n := r.Count("the-task"); n != 1 {
+				t.Errorf("after %s, the prompt is there %d times: %+v", last, n, r.Messages)
+			}
+		}
+	}
+}
+
+func TestAWholeIDBeatsTheStartOfAnother(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Say("One."), scripted.Say("Ten."))
+	w.Headless("go", "--session-id", "job-1").Want(0)
+	w.Headless("go", "--session-id", "job-10").Want(0)
+	e2e.Contains(t, w.Run("sessions", "show", "job-1").Want(0).Stdout, "One.")
+	e2e.Contains(t, w.Run("sessions", "show", "job").Want(2).Stderr, "2 sessions")
+}

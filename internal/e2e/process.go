@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"bytes"
+	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
@@ -73,11 +75,19 @@ func (w *World) Start(args ...string) *Process {
 	return w.Launch(w.Command(Binary(w.T), args...))
 }
 
+// heedHangUps keeps tests that run under nohup from passing that on to commands.
+var heedHangUps = sync.OnceFunc(func() {
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+})
+
 // Launch starts a command from [World.Command], and keeps its output.
 func (w *World) Launch(cmd *exec.Cmd) *Process {
 	w.T.Helper()
 	p := &Process{Cmd: cmd, t: w.T, ended: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.stdout, &p.stderr, 5*time.Second
+	heedHangUps()
 	must(w.T, cmd.Start())
 	go func() {
 		_ = cmd.Wait() // ProcessState says how

@@ -25,11 +25,12 @@ var ErrGone = errors.New("gone")
 var lastCall atomic.Uint64
 
 // Connect joins the bus. A connection that is lost stays lost, since the bus
-// ends with its kernel.
+// ends with its kernel. It is seldom pinged, or a kernel that was suspended for
+// some minutes would be given up on, and lose its plugins.
 func Connect(c events.Credentials, options ...nats.Option) (*nats.Conn, error) {
 	conn, err := nats.Connect(c.URL, append([]nats.Option{
 		nats.Name(c.Name), nats.Token(c.Token), nats.CustomInboxPrefix(events.InboxPrefix(c.Name)),
-		nats.NoReconnect(), nats.SkipHostLookup(),
+		nats.NoReconnect(), nats.SkipHostLookup(), nats.PingInterval(24 * time.Hour),
 	}, options...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the bus as %s: %w", c.Name, err)

@@ -26,6 +26,7 @@ type Agent struct {
 	task              *task // the latest
 	modes             []events.Mode
 	inbox             []*events.Event // of MessageQueued
+	unheard           *events.Event   // a prompt that a crash kept from the history
 	keys              map[string]bool
 	usage             events.Usage
 	holds             int // deliveries that it must wait for

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -10,9 +11,11 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/usertext"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/kernel/gate"
 	"github.com/verboo-kernel/verboo/kernel/host"
+	"github.com/verboo-kernel/verboo/kernel/mask"
 )
 
 const (
@@ -158,7 +161,24 @@ func (c *call) admit(ctx context.Context) (note string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return verdict.Context, c.permit(ctx, verdict)
+	if err := c.permit(ctx, verdict); err != nil {
+		return "", err
+	}
+	return verdict.Context, c.spareSecrets()
+}
+
+// spareSecrets refuses to write the mask's placeholder to a file that holds a
+// secret. The model has seen the one for the other, and would destroy it.
+func (c *call) spareSecrets() error {
+	if c.access.Writes == "" || !bytes.Contains(c.event.ToolInput, []byte(mask.Placeholder)) {
+		return nil
+	}
+	text, _ := usertext.Read(c.s.Gate.Resolve(c.event.Cwd, c.access.Writes)) // what cannot be read was not seen
+	if c.s.Mask.Text(text) == text {
+		return nil
+	}
+	return events.Errorf(events.CodeInvalid, "This call did not run: %s holds a key that is shown to you as %s, and the key would be lost. "+
+		"Edit only the text around it.", c.access.Writes, mask.Placeholder)
 }
 
 func (c *call) conclude(ctx context.Context, took time.Duration, code events.Code, note string) {

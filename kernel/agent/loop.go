@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
 )
@@ -10,6 +11,7 @@ import (
 const (
 	maxRefusals      = 8 // of Stop guards, in one task
 	maxContinuations = 3 // of replies that hit the output limit
+	maxSilences      = 1 // empty replies that are asked about
 )
 
 // loop asks the model and runs its tools until the task ends.
@@ -39,14 +41,29 @@ func (t *task) step(ctx context.Context) (*events.Ending, error) {
 	switch {
 	case reply.StopReason == events.StopRefusal:
 		return nil, events.Errorf(events.CodeRejected, "the model refused to answer")
-	case reply.StopReason != events.StopMaxTokens:
-		return t.finish(ctx)
-	case t.continuations == maxContinuations:
-		return nil, events.Errorf(events.CodeLimit, "the model's reply hit its output limit %d times", maxContinuations+1)
+	case reply.StopReason == events.StopMaxTokens:
+		return nil, t.askForRest()
+	case strings.TrimSpace(t.said) == "":
+		return nil, t.askForAnswer()
 	}
-	t.continuations++
+	return t.finish(ctx)
+}
+
+func (t *task) askForRest() error {
+	if t.continuations++; t.continuations > maxContinuations {
+		return events.Errorf(events.CodeLimit, "the model's reply hit its output limit %d times", t.continuations)
+	}
 	t.tell("Your reply was cut off at the output limit. Go on from exactly where it stopped.")
-	return nil, nil
+	return nil
+}
+
+// askForAnswer keeps a task in which the model has said nothing from passing for done.
+func (t *task) askForAnswer() error {
+	if t.silences++; t.silences > maxSilences {
+		return events.Errorf(events.CodeRejected, "the model's reply was empty %d times", t.silences)
+	}
+	t.tell("Your reply was empty. Go on with the task, or give your answer.")
+	return nil
 }
 
 // ready waits until the agent may take a step, and empties its inbox.

@@ -136,7 +136,7 @@ func (a *Agent) Check(ctx context.Context, r events.CheckRequest) ([]events.Judg
 		if j.Decision == events.Ask && r.Ask {
 			input, _ := wire.Marshal(access) // strings always encode
 			if err := a.approve(ctx, j, events.Question{ToolName: access.Tool, ToolInput: input}); err != nil {
-				j.Decision, j.Reason = events.Deny, err.Error()
+				j.Decision, j.Reason, j.Code = events.Deny, err.Error(), events.CodeOf(err)
 			} else {
 				j.Decision = events.Allow
 			}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/kernel/history"
 	"github.com/verboo-kernel/verboo/kernel/host"
 	"github.com/verboo-kernel/verboo/kernel/journal"
@@ -47,6 +48,7 @@ func (a *Agent) replay() error {
 	var mode events.PermissionMode
 	setAside, err := journal.Recover(a.journal.Path(), func(e *events.Event) {
 		a.apply(e)
+		a.trackPrompt(e)
 		mode = cmp.Or(e.PermissionMode, mode)
 		if len(e.OwedTo) > 0 {
 			owed[e.ID] = e
@@ -76,6 +78,7 @@ func (s *Session) cutOff(ctx context.Context) map[*task]*events.Event {
 	ends := map[*task]*events.Event{}
 	s.mu.Lock()
 	for _, a := range s.agents {
+		a.restorePrompt()
 		if t := a.task; s.opened.Resume && t != nil && t.completed == nil {
 			end := events.Ending{Outcome: events.Unknown, Code: events.CodeInterrupted, Text: "verboo ended while this task was running"}
 			if t.stopped {
@@ -91,6 +94,32 @@ func (s *Session) cutOff(ctx context.Context) map[*task]*events.Event {
 		}
 	}
 	return ends
+}
+
+// trackPrompt follows a prompt from its record to the history. Guards run between
+// the two, and may take long enough to be cut off.
+func (a *Agent) trackPrompt(e *events.Event) {
+	switch {
+	case e.Name == events.UserPromptSubmit && e.Prompt != "", e.Name == events.AgentSpawned:
+		a.unheard = e
+	case e.Name == events.MessageAdded, e.Name == events.TaskStopped, e.Name == events.TaskCompleted,
+		e.Name == events.MessageQueued && a.unheard != nil && e.Key == a.unheard.ID:
+		a.unheard = nil
+	}
+}
+
+// restorePrompt leaves an unheard prompt in the inbox, and gives it its task if
+// the start of that was never recorded.
+func (a *Agent) restorePrompt() {
+	e := a.unheard
+	if e == nil {
+		return
+	}
+	if a.task == nil || a.task.scope.TaskID != e.TaskID {
+		a.applyStart(&events.Event{Scope: e.Scope, Time: e.Time, TaskSubject: clip.Line(e.Prompt, subjectBytes), TaskDescription: e.Prompt})
+	}
+	a.queue(e.ID, events.FromUser, events.UserText(cmp.Or(e.Prompt, e.TaskDescription)))
+	a.unheard = nil
 }
 
 // mend delivers what is owed, and closes the calls and tasks that were cut off.

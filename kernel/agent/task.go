@@ -38,7 +38,7 @@ type task struct {
 	result    *events.Event // that, or a stand-in's
 
 	// Only the task's own goroutine uses these.
-	calls, refusals, continuations int
+	calls, refusals, continuations, silences int
 }
 
 // newTask makes work the agent's task. Nothing is recorded until it is started.

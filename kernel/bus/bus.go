@@ -98,7 +98,7 @@ func (b *Bus) RoleOf(name string) Role {
 
 // Connect joins the bus from this process, without a socket.
 func (b *Bus) Connect(c events.Credentials) (*nats.Conn, error) {
-	return wire.Connect(c, nats.InProcessServer(b.server), nats.PingInterval(24*time.Hour), nats.Timeout(10*time.Second),
+	return wire.Connect(c, nats.InProcessServer(b.server), nats.Timeout(10*time.Second),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 }
 

@@ -17,8 +17,9 @@ type Subject = permission.Subject
 
 // A Gate judges calls in one project. It is safe for concurrent use.
 type Gate struct {
-	policy events.Policy
-	judge  *permission.Judge
+	policy   events.Policy
+	judge    *permission.Judge
+	userHome string
 
 	file     string
 	saving   sync.Mutex
@@ -32,7 +33,7 @@ func New(policy events.Policy, project events.Project, protected []string) (*Gat
 	if err != nil {
 		return nil, err
 	}
-	g := &Gate{policy: policy, judge: judge, file: filepath.Join(project.StateDir, "approvals.json")}
+	g := &Gate{policy: policy, judge: judge, userHome: project.UserHome, file: filepath.Join(project.StateDir, "approvals.json")}
 	saved, err := readApprovals(g.file)
 	if err != nil {
 		return nil, err
@@ -46,6 +47,9 @@ func (g *Gate) Judge(subject Subject, access events.Access) events.Judgement {
 	subject.Allow = slices.Concat(subject.Allow, g.approved.Load().Agents[subject.AgentType])
 	return g.judge.Decide(subject, access)
 }
+
+// Resolve returns the file that the gate takes a call's path for.
+func (g *Gate) Resolve(cwd, path string) string { return permission.Resolve(cwd, g.userHome, path) }
 
 // Hides reports whether a deny rule covers the whole tool.
 func (g *Gate) Hides(tool string) bool { return g.judge.Hides(tool) }

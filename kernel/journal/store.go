@@ -69,11 +69,15 @@ func (s Store) Lock(session string) (unlock func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// Find returns the id of the one session that starts with prefix.
+// Find returns the id of the session that is named prefix, or of the only one
+// that starts with it.
 func (s Store) Find(prefix string) (string, error) {
 	ids, err := journalsIn(s.Dir)
 	if err != nil {
 		return "", err
+	}
+	if slices.Contains(ids, prefix) {
+		return prefix, nil
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool { return prefix == "" || !strings.HasPrefix(id, prefix) })
 	switch len(ids) {

@@ -126,7 +126,7 @@ func checkOtherNames(ctx context.Context, call *sdk.Call, d *definition, judged 
 	judgements, err := call.Host.Check(ctx, check)
 	for _, j := range judgements {
 		if j.Decision != events.Allow {
-			return events.Errorf(events.CodeDenied, "%s", j.Reason)
+			return j.Refusal()
 		}
 	}
 	return err

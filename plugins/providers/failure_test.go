@@ -87,6 +87,8 @@ func TestAStreamCanFail(t *testing.T) {
 		{"openrouter", `{"error":{"code":502,"message":"upstream"},"choices":[]}`, events.CodeTransient},
 		{"openrouter", `{"error":{"code":402,"message":"no credit"}}`, events.CodeQuota},
 		{"openrouter", `{"choices":[{"delta":{"content":"half"}}]}`, events.CodeTransient},
+		{"openrouter", `{"choices":[{"delta":{"content":"half"},"finish_reason":"abort"}]}`, events.CodeTransient},
+		{"openrouter", `{"choices":[{"finish_reason":"function_call_filter: MALFORMED_FUNCTION_CALL"}]}`, events.CodeTransient},
 		{"openrouter", `[DONE]`, events.CodeTransient},
 	} {
 		if got := open(t, scripted.New(t, stream(c.data)).URL, c.provider+"/m").failure(); got.Code != c.want {

@@ -89,7 +89,7 @@ func startOf(ctx context.Context, call *sdk.Call, judged, base string) (string, 
 		return "", err
 	}
 	if judgements[0].Decision != events.Allow {
-		return "", events.Errorf(events.CodeDenied, "the pattern leads to %s, which may not be searched: %s", root, judgements[0].Reason)
+		return "", fmt.Errorf("the pattern leads to %s, which may not be searched: %w", root, judgements[0].Refusal())
 	}
 	return root, nil
 }

@@ -32,7 +32,7 @@ type screen struct {
 func newScreen(call *sdk.Call, w *walk) *screen {
 	s := &screen{call: call, root: w.root}
 	for _, f := range w.files {
-		if f.link || strings.Contains(f.path, "/.env") {
+		if f.link || permission.HasSecretName(f.path) {
 			s.suspects = append(s.suspects, f)
 		}
 	}

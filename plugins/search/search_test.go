@@ -16,7 +16,7 @@ func TestSearchesShowWhatReadWould(t *testing.T) {
 	for name, content := range map[string]string{
 		".gitignore": "build/\r\n", "build/out.go": "needle", "a.go": "one\nneedle\nthree\n", "sub dir/b.go": "\uFEFFNeedle\r\n",
 		"wide.txt": "\xff\xfen\x00e\x00e\x00d\x00l\x00e\x00", "data.bin": "needle\x00", "many.txt": strings.Repeat("hay\n", 300),
-		"guarded/.env": "TOKEN=1", "guarded/denied.txt": "TOKEN=2", "guarded/open.txt": "TOKEN=3", "../outside": "TOKEN=4",
+		"guarded/.env": "TOKEN=1", "guarded/tls.key": "TOKEN=5", "guarded/denied.txt": "TOKEN=2", "guarded/open.txt": "TOKEN=3", "../outside": "TOKEN=4",
 	} {
 		w.Write(name, content)
 	}
@@ -38,7 +38,7 @@ func TestSearchesShowWhatReadWould(t *testing.T) {
 		{"Grep", args{"pattern": `one\s+needle`, "multiline": true}, "a.go\n["},
 		{"Grep", args{"pattern": "hay", "output_mode": "count"}, "many.txt:300\n["},
 		{"Grep", args{"pattern": "hay", "output_mode": "content", "offset": 9, "head_limit": 1}, "many.txt:10:hay\n[More results follow. Narrow the search, or continue with offset=10.]"},
-		{"Grep", args{"pattern": "TOKEN", "output_mode": "content"}, "guarded/open.txt:1:TOKEN=3\n[Passed over 2 files"},
+		{"Grep", args{"pattern": "TOKEN", "output_mode": "content"}, "guarded/open.txt:1:TOKEN=3\n[Passed over 3 files"},
 	}
 	var calls []scripted.Reply
 	for _, c := range cases {

@@ -100,7 +100,7 @@ func (f fetcher) permit(ctx context.Context, u *url.URL, approved map[string]boo
 	host := strings.ToLower(u.Hostname())
 	judgement, err := f.judge(ctx, u.String(), !approved[host])
 	if err == nil && judgement.Decision == events.Deny {
-		err = events.Errorf(events.CodeDenied, "%s", judgement.Reason)
+		err = judgement.Refusal()
 	}
 	approved[host] = err == nil
 	return err

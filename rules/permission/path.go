@@ -77,8 +77,8 @@ func (h *hearing) hearPath(t target, u use) {
 		}
 		return h.exactRule()
 	}
-	namedByDefault := d.Decision == events.Allow && hasSecretName(d.Pattern)
-	if (u.content || u.writes) && !namedByDefault && (isSecret(t.real) || t.spelled != t.real && hasSecretName(t.spelled) && isSecret(t.spelled)) &&
+	namedByDefault := d.Decision == events.Allow && HasSecretName(d.Pattern)
+	if (u.content || u.writes) && !namedByDefault && (isSecret(t.real) || t.spelled != t.real && HasSecretName(t.spelled) && isSecret(t.spelled)) &&
 		!h.permits(func(r *rule) bool { return granted(r) && r.namesSecret(names) || r.Text == wanted() }) {
 		h.wantSecret(what, wanted(), confined)
 	}

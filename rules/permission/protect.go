@@ -11,7 +11,7 @@ import (
 
 // isSecret reports whether a path is a file of secrets, or would be if it existed.
 func isSecret(path string) bool {
-	named := hasSecretName(path)
+	named := HasSecretName(path)
 	if !named && filepath.Ext(path) != "" {
 		return false
 	}
@@ -22,7 +22,8 @@ func isSecret(path string) bool {
 	return named || startsLikeKey(path)
 }
 
-func hasSecretName(path string) bool {
+// HasSecretName reports whether a path is named as files of secrets are.
+func HasSecretName(path string) bool {
 	dir, name := filepath.Split(strings.ToLower(path))
 	switch filepath.Ext(name) {
 	case ".example", ".sample", ".template", ".dist", ".pub":
@@ -118,7 +119,7 @@ func (h *hearing) isSettings(path string) bool {
 // Read(.env) is and Read(**) is not.
 func (r *rule) namesSecret(names []string) bool {
 	if r.glob != "" {
-		return hasSecretName(r.glob)
+		return HasSecretName(r.glob)
 	}
 	return slices.ContainsFunc(r.bases, func(base string) bool { return slices.Contains(names, base) })
 }

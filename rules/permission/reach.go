@@ -66,7 +66,7 @@ func (h *hearing) hearWord(dir string, p shell.Path, u use, anything bool) {
 			known = h.hearTree(t, p, below, map[string]bool{}) && known
 		}
 	}
-	secret := (u.content || u.writes) && hasSecretName(p.Text) && !h.spelledOut
+	secret := (u.content || u.writes) && HasSecretName(p.Text) && !h.spelledOut
 	if !known && secret {
 		h.wantSecret(u.verb()+p.Text, h.exactRule(), h.confined)
 	}

@@ -92,7 +92,7 @@ func (p *protocol) Read(data []byte, reply *driver.Reply) (last bool, err error)
 	}
 	switch reason := c.Choices[0].FinishReason; reason {
 	case "":
-	case "error", "insufficient_system_resource":
+	case "error", "abort", "insufficient_system_resource", "function_call_filter: MALFORMED_FUNCTION_CALL":
 		return true, driver.StreamError(data)
 	case "stop", "tool_calls":
 		reply.Stop = events.StopEndTurn

@@ -89,7 +89,7 @@ func (p *Printer) Run(ctx context.Context, c *sdk.Client, open events.OpenReques
 
 // follow subscribes to no more than the output needs.
 func (p *Printer) follow(conn *nats.Conn) error {
-	names := []events.Name{events.ToolRefused, events.Shown, events.PluginChanged}
+	names := []events.Name{events.ToolRefused, events.PostToolUseFailure, events.Shown, events.PluginChanged}
 	if p.progress || p.format != "text" {
 		names = []events.Name{"*"}
 	}
@@ -124,7 +124,7 @@ func (p *Printer) see(e *events.Event) {
 	switch {
 	case e.Name == events.Shown && e.Slot == events.SlotNotice, e.Name == events.PluginChanged:
 		p.notice(e.Text)
-	case e.ErrorCode == events.CodeNeedsApproval && e.Name == events.ToolRefused:
+	case e.LackedApproval():
 		p.result.unapproved = true
 		p.notice(e.Error)
 	case p.progress:

@@ -57,7 +57,7 @@ func (r *result) count(e *events.Event) {
 		if e.Depth == 0 && e.Purpose == "" {
 			r.Turns, r.StopReason = r.Turns+1, e.StopReason
 		}
-	case e.Name == events.ToolRefused && (e.ErrorCode == events.CodeDenied || e.ErrorCode == events.CodeNeedsApproval):
+	case e.LackedApproval(), e.Name == events.ToolRefused && e.ErrorCode == events.CodeDenied:
 		r.Denials = append(r.Denials, denial{e.ToolName, e.ToolUseID, e.ToolInput})
 	}
 }

@@ -112,7 +112,7 @@ func (s *site) tally(session string) (t tally) {
 			switch {
 			case e.Name == events.ModelReplied:
 				t.usage = t.usage.Plus(e.Usage)
-			case e.Name == events.ToolRefused && e.ErrorCode == events.CodeNeedsApproval:
+			case e.LackedApproval():
 				t.unapproved = cmp.Or(t.unapproved, e.Error)
 			case agent != events.MainAgent:
 			case e.Name == chain.Settled && e.RetryInMs > 0:
