@@ -218,3 +218,14 @@ func TestAnEmptyReplyIsNoAnswer(t *testing.T) {
 	wantAnswer(t, w.Headless("go"), "Done.")
 	e2e.Contains(t, w.Headless("go").Want(1).Stderr, "empty")
 }
+
+func TestAResultCutForASmallWindowSaysHowToGetTheRest(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Settings(`{"model": "anthropic/small", "models": {"anthropic/small": {"contextWindow": 16000}}}`)
+	w.Write("long", strings.Repeat("a line of some length\n", 1000))
+	got := w.Tools([]scripted.Reply{scripted.Call("Read", scripted.Args{"file_path": "long"})})[0].Text
+	if e2e.Contains(t, got, "left out", "parts of under 16000 bytes"); len(got) > 16_200 {
+		t.Errorf("the result has %d bytes", len(got))
+	}
+}

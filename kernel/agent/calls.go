@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -193,7 +194,7 @@ func (c *call) conclude(ctx context.Context, took time.Duration, code events.Cod
 		e.ToolResponse = "This call was interrupted, and may have run in part.\n\n" + e.ToolResponse
 	}
 	if c.step != nil {
-		e.ToolResponse = clip.Middle(c.s.Mask.Text(e.ToolResponse), c.room())
+		e.ToolResponse = c.fit(c.s.Mask.Text(e.ToolResponse))
 	}
 	response := e.ToolResponse
 	if verdict := c.s.Consult(ctx, e); ctx.Err() == nil {
@@ -209,10 +210,15 @@ func (c *call) conclude(ctx context.Context, took time.Duration, code events.Cod
 	c.keep(e)
 }
 
-func (c *call) room() int {
+// fit cuts a result to the room that the model has, which its tool does not know.
+func (c *call) fit(result string) string {
 	c.s.mu.Lock()
-	defer c.s.mu.Unlock()
-	return min(resultBytes, max(c.window, leastResultBytes))
+	room := min(resultBytes, max(c.window, leastResultBytes))
+	c.s.mu.Unlock()
+	if len(result) <= room {
+		return result
+	}
+	return fmt.Sprintf("%s\n[The middle was cut to fit your window. To see it, ask for parts of under %d bytes.]", clip.Middle(result, room), room)
 }
 
 func (c *call) next(name events.Name) *events.Event {
