@@ -150,10 +150,17 @@ func (a *audit) checkMessages(t tally, inbox string) {
 			excused++
 		}
 	}
-	if len(messages) != due-excused {
+	var overtaken int // a message that had to wait lapses if its task is stopped meanwhile
+	stopped := a.Events(events.TaskStopped)
+	for _, e := range a.Events("ActionDecided") {
+		if e.Reason == "failed" && slices.ContainsFunc(stopped, func(stop events.Event) bool { return stop.TaskID == e.TaskID }) {
+			overtaken++
+		}
+	}
+	if missing := due - excused - len(messages); missing < 0 || missing > overtaken {
 		a.T.Errorf("the team got %d messages about %d failed calls, and the rule passed over %d", len(messages), due, excused)
 	}
-	t["messages to the team, none lost or twice"] = len(messages)
+	t["messages to the team, none twice"] = len(messages)
 }
 
 // story lists the events that explain a failure.
