@@ -16,6 +16,7 @@ const (
 	AgentSpawned       Name = "AgentSpawned"       // first in a worker's journal
 	TaskStarted        Name = "TaskStarted"        // guard: may refuse, or set role, model, folder and options
 	UserPromptSubmit   Name = "UserPromptSubmit"   // guard: may refuse, amend or add context
+	CommandUnknown     Name = "CommandUnknown"     // guard only, never recorded: may offer the slash command in Prompt after all
 	MessageQueued      Name = "MessageQueued"      // text waits in the agent's inbox
 	MessageAdded       Name = "MessageAdded"       // text entered the history
 	PromptSet          Name = "PromptSet"          // the system prompt or tool list changed
@@ -39,7 +40,7 @@ const (
 
 // Reserved lists the events that only the kernel may record.
 var Reserved = []Name{
-	SessionStart, SessionEnd, AgentSpawned, TaskStarted, UserPromptSubmit, MessageQueued, MessageAdded, PromptSet,
+	SessionStart, SessionEnd, AgentSpawned, TaskStarted, UserPromptSubmit, CommandUnknown, MessageQueued, MessageAdded, PromptSet,
 	ModelRequest, ModelReplied, ModelFailed, PreToolUse, PostToolUse, PostToolUseFailure, ToolRefused, Stop,
 	TaskCompleted, TaskStopped, HistoryRewritten, ModeChanged, SettingChanged, Acknowledged, Shown, PluginChanged,
 }
@@ -109,7 +110,7 @@ type Event struct {
 	ApprovalMs float64 `json:"approval_ms,omitempty"`
 
 	// Sessions and prompts.
-	Source string `json:"source,omitempty"` // "startup" or "resume"; for a message, its sender
+	Source string `json:"source,omitempty"` // "startup", "resume" or "clear"; for a message, its sender
 	Reason string `json:"reason,omitempty"`
 	Prompt string `json:"prompt,omitempty"`
 

@@ -42,6 +42,8 @@ type OpenRequest struct {
 	SessionID string `json:"session_id,omitempty"` // made up if empty
 	// Resume opens the session with that id, or else the latest in the folder.
 	Resume bool `json:"resume,omitempty"`
+	// Clear marks a new session that takes the place of the one that the user was in.
+	Clear bool `json:"clear,omitempty"`
 	// Join opens only a session that is open already. Whoever joins leaves it running.
 	Join           bool           `json:"join,omitempty"`
 	Cwd            string         `json:"cwd,omitempty"`

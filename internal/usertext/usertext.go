@@ -2,6 +2,7 @@
 package usertext
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -13,8 +14,6 @@ import (
 
 // MaxBytes is the size of the largest file that Read accepts.
 const MaxBytes = 4 << 20
-
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Read returns a regular file's text as UTF-8, with no byte order mark and with
 // LF line ends.
@@ -28,16 +27,21 @@ func Read(path string) (string, error) {
 	case info.Size() > MaxBytes:
 		return "", fmt.Errorf("%s is larger than %d MB", path, MaxBytes>>20)
 	}
-	f, err := os.Open(path)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
 	}
-	defer f.Close()
-	return Decode(f)
+	return decode(data)
 }
 
 // Decode is Read for a stream.
 func Decode(r io.Reader) (string, error) {
-	text, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	return lineEnds.Replace(string(text)), err
+	data, unread := io.ReadAll(r)
+	text, err := decode(data)
+	return text, cmp.Or(unread, err)
+}
+
+func decode(data []byte) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	return strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n"), err
 }

@@ -59,6 +59,9 @@ func withText(m *events.Message, text string) *events.Message {
 func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events.Submitted, err error) {
 	s, work := a.s, events.Task{Prompt: r.Text}
 	if name, text, ok := slashCommand(r.Text); ok {
+		if !s.Host.Offers().HasSlash(name) {
+			s.Consult(ctx, &events.Event{Name: events.CommandUnknown, Scope: a.Scope(), Prompt: r.Text})
+		}
 		result, err := s.Host.Offers().Run(ctx, events.CommandCall{Scope: a.Scope(), Name: name, Text: text, Args: strings.Fields(text)})
 		if done = (events.Submitted{Output: s.Mask.Text(result.Output), ExitCode: result.ExitCode}); err != nil || result.Task == nil {
 			return done, err

@@ -88,12 +88,11 @@ func Open(rt *Runtime, r events.OpenRequest) (_ *Session, err error) {
 		}
 	}()
 	main := s.newAgent(events.MainAgent)
-	start := &events.Event{Name: events.SessionStart, Source: "startup"}
+	start := &events.Event{Name: events.SessionStart, Source: s.source()}
 	if r.Resume {
 		if err := s.replay(); err != nil {
 			return nil, err
 		}
-		start.Source = "resume"
 	} else if info, err := os.Stat(main.journal.Path()); err == nil && info.Size() > 0 {
 		return nil, events.Errorf(events.CodeInvalid, "session %s exists: use --resume to go on with it", s.id)
 	}
@@ -116,10 +115,7 @@ func Open(rt *Runtime, r events.OpenRequest) (_ *Session, err error) {
 // guard finds the settings invalid.
 func (s *Session) Begin(ctx context.Context) error {
 	main := s.Main()
-	start := events.Event{Name: events.SessionStart, Source: "startup", Model: s.model, Scope: main.Scope()}
-	if s.opened.Resume {
-		start.Source = "resume"
-	}
+	start := events.Event{Name: events.SessionStart, Source: s.source(), Model: s.model, Scope: main.Scope()}
 	verdict := s.Consult(ctx, &start)
 	ends := s.cutOff(ctx)
 	s.mu.Lock()
@@ -266,4 +262,15 @@ func (s *Session) findModel(name, sessionModel string) (events.Model, error) {
 		s.Notice(fmt.Sprintf("%v; %s serves instead", err, m.Name))
 	}
 	return m, none
+}
+
+// source says how the session came to be opened.
+func (s *Session) source() string {
+	switch {
+	case s.opened.Resume:
+		return "resume"
+	case s.opened.Clear:
+		return "clear"
+	}
+	return "startup"
 }

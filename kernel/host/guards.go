@@ -69,7 +69,7 @@ func (g guard) ask(ctx context.Context, h *Host, e *events.Event) (events.Verdic
 // failsOpen reports whether work goes on when a guard at this point fails.
 func failsOpen(name events.Name) bool {
 	switch name {
-	case events.SessionStart, events.SessionEnd, events.UserPromptSubmit, events.ModelRequest, events.ModelFailed,
+	case events.SessionStart, events.SessionEnd, events.UserPromptSubmit, events.CommandUnknown, events.ModelRequest, events.ModelFailed,
 		events.PostToolUse, events.PostToolUseFailure, events.ToolRefused, events.Stop:
 		return true
 	}

@@ -85,6 +85,11 @@ func (o *Offers) Tool(name string) *Tool {
 	return nil
 }
 
+// HasSlash reports whether /name is a command.
+func (o *Offers) HasSlash(name string) bool {
+	return slices.ContainsFunc(o.commands, func(c command) bool { return c.Slash && c.Name == name })
+}
+
 // Run runs a slash command or, without a session, a subcommand.
 func (o *Offers) Run(ctx context.Context, c events.CommandCall) (events.CommandResult, error) {
 	for _, offered := range o.commands {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -17,9 +18,13 @@ import (
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
-func TestTwoThousandTurnsInASmallWindow(t *testing.T) {
+// With VERBOO_TEST_ALL, as in CI, it runs long enough to show a leak of memory too.
+func TestALongSessionInASmallWindow(t *testing.T) {
 	t.Parallel()
-	const turns = 2000
+	turns := 300
+	if os.Getenv("VERBOO_TEST_ALL") != "" {
+		turns = 2000
+	}
 	w := newWorld(t, 32_000)
 	w.Write("f", filler(1500))
 	w.Model.Handle(func(r *scripted.Request) scripted.Reply {
@@ -44,13 +49,13 @@ func TestTwoThousandTurnsInASmallWindow(t *testing.T) {
 	}
 	late := w.footprint(s)
 	t.Logf("after %d turns: %v\nafter %d: %v", turns/4, early, turns, late)
-	// The margins are for the garbage collector's timing. The turns in between add 8 MB of text.
+	// The margins are for the garbage collector's timing. 1,500 turns add 8 MB of text.
 	for name, margin := range map[string]float64{"go_goroutines": 15, "process_open_fds": 8, "go_memstats_next_gc_bytes": 8 << 20, "compactor bytes": 16 << 20} {
 		if late[name] > early[name]+margin {
 			t.Errorf("%s grew from %.0f to %.0f", name, early[name], late[name])
 		}
 	}
-	if failed, rewrites := s.Seen(events.ModelFailed, "CompactionFailed"), s.Seen(events.HistoryRewritten); len(failed) > 0 || len(rewrites) < 50 {
+	if failed, rewrites := s.Seen(events.ModelFailed, "CompactionFailed"), s.Seen(events.HistoryRewritten); len(failed) > 0 || len(rewrites) < turns/40 {
 		t.Errorf("%d rewrites, and these failures: %.1000s", len(rewrites), fmt.Sprint(failed))
 	}
 	s.Close()

@@ -77,7 +77,19 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 		index.Text, index.File = prompt, filepath.Join(p.store.dir, indexFile)
 	}
 	offers.Contexts = []sdk.Context{index}
+	// The host reads the index again after these, and the folder may have changed since the start.
+	offers.Guards = []sdk.Guard{
+		{Guard: events.Guard{Events: []events.Name{events.SessionStart}, Filter: `source == "clear"`}, Judge: p.catchUp},
+		{Guard: events.Guard{Events: []events.Name{events.ModelRequest}, Filter: `purpose == "compaction"`}, Judge: p.catchUp},
+	}
 	return nil
+}
+
+func (p *plugin) catchUp(context.Context, *sdk.Host, *events.Event) (_ events.Verdict, err error) {
+	if !p.store.inStep() {
+		_, err = p.store.change(nil)
+	}
+	return events.Verdict{}, err
 }
 
 func (p *plugin) index(context.Context, *sdk.Host, events.ContextCall) (string, error) {

@@ -73,6 +73,22 @@ func TestANoteOutlivesItsSession(t *testing.T) {
 	}
 }
 
+func TestNotesAddedByHandNeedNoRestart(t *testing.T) {
+	t.Parallel()
+	w, folder := newWorld(t)
+	s := w.Open()
+	w.Write(folder+"first.md", "Releases are on Thursdays.")
+	cleared := s.Setup.Open
+	cleared.SessionID, cleared.Clear = "", true
+	s.Ref = e2e.Must(s, events.OpenSession, cleared).Ref
+	s.Turn("hello")
+	e2e.Contains(t, last(w).System, "Releases are on Thursdays.")
+	w.Write(folder+"second.md", "Ana owns the parser.")
+	s.Submit("/compact")
+	s.Turn("again")
+	e2e.Contains(t, last(w).System, "Releases are on Thursdays.", "Ana owns the parser.")
+}
+
 func TestSecretsAndPathsAreRefused(t *testing.T) {
 	t.Parallel()
 	w, folder := newWorld(t, scripted.Calls(save("key", "it is "+e2e.Key), save("db", "senha: hunter2!x"), save("../out", "a fact"),

@@ -35,8 +35,8 @@ func (d *definition) reread() (*definition, error) {
 }
 
 func (o origin) read() (*definition, error) {
-	if !o.trusted {
-		if _, inside := workfile.Below(permission.Resolve("/", "", o.within), permission.Resolve("/", "", o.path)); !inside {
+	if o.within != "" {
+		if _, inside := workfile.Below(o.within, permission.Resolve("/", "", o.path)); !inside {
 			return nil, fmt.Errorf("%s is a link that leaves a project that is not trusted", o.path)
 		}
 	}

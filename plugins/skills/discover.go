@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
 const (
@@ -29,13 +30,13 @@ type origin struct {
 	first int
 	// trusted files may approve tools and run commands.
 	trusted bool
-	// within is the folder that an untrusted file's links may not leave.
+	// within is the real folder that the file's links may not leave, if it was found untrusted.
 	within string
 }
 
 // discover returns the commands and skills by name, and a line for each file that
 // it passes over. Of two with one name, the first in the list of folders wins.
-func discover(setup events.Setup) (definitions []*definition, faults []string) {
+func discover(setup events.Setup, read func(origin) (*definition, error)) (definitions []*definition, faults []string) {
 	home, project := setup.UserHome, setup.Root
 	taken := map[string]bool{}
 	for _, folder := range []struct{ base, dir string }{
@@ -47,7 +48,10 @@ func discover(setup events.Setup) (definitions []*definition, faults []string) {
 		}
 		o := origin{
 			path: filepath.Join(folder.base, folder.dir), skill: strings.HasSuffix(folder.dir, "skills"),
-			trusted: setup.Trusted || folder.base == home, within: folder.base,
+			trusted: setup.Trusted || folder.base == home,
+		}
+		if !o.trusted {
+			o.within = permission.Resolve("/", "", folder.base)
 		}
 		if strings.HasPrefix(folder.dir, ".agents") {
 			o.first = 1
@@ -55,7 +59,7 @@ func discover(setup events.Setup) (definitions []*definition, faults []string) {
 		o.walk(0, func(found origin, err error) {
 			var d *definition
 			if err == nil {
-				d, err = found.read()
+				d, err = read(found)
 			}
 			if err != nil {
 				faults = append(faults, fmt.Sprintf("A command or skill was passed over: %v", err))

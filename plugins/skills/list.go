@@ -18,26 +18,35 @@ const (
 	listHeading                       = "Load a skill's instructions. When a task fits one of these, load it before you start"
 )
 
+// A shelf holds the skills that the model may load.
+type shelf []*definition
+
 // list gives each description as much room as all can have, or else only names.
-func (p *plugin) list() string {
-	limit := sort.Search(mostDescription, func(limit int) bool { return len(rows(p.skills, limit+1)) > listBytes })
+func (skills shelf) list() string {
+	limit := sort.Search(mostDescription, func(limit int) bool {
+		size := 0
+		for _, d := range skills {
+			size += len("\n- : …") + len(d.name) + min(len(d.description), limit+1)
+		}
+		return size > listBytes
+	})
 	if limit >= leastDescription {
-		return listHeading + ":" + rows(p.skills, limit)
+		return listHeading + ":" + rows(skills, limit)
 	}
 	var names strings.Builder
-	for _, d := range p.skills {
+	for _, d := range skills {
 		if names.Len()+len(d.name) > listBytes/2 {
 			break
 		}
 		names.WriteString(" " + d.name)
 	}
-	return fmt.Sprintf("%s. There are %d; give a few words as the skill to search their descriptions. They include:%s", listHeading, len(p.skills), &names)
+	return fmt.Sprintf("%s. There are %d; give a few words as the skill to search their descriptions. They include:%s", listHeading, len(skills), &names)
 }
 
 // nearest describes the skills that match words best, as the end of a sentence.
-func (p *plugin) nearest(words string) string {
+func (skills shelf) nearest(words string) string {
 	query, scores := terms.Parse(words), map[*definition]int{}
-	found := slices.DeleteFunc(slices.Clone(p.skills), func(d *definition) bool {
+	found := slices.DeleteFunc(slices.Clone(skills), func(d *definition) bool {
 		scores[d] = query.Score(terms.Fold(d.name)) + query.Score(terms.Fold(d.description))
 		return scores[d] == 0
 	})

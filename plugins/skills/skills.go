@@ -7,9 +7,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/internal/peragent"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -21,8 +21,11 @@ const (
 )
 
 type plugin struct {
-	skills  []*definition // that the model may load
+	atStart map[string]*definition // by path
 	invoked peragent.Store[invocations]
+
+	mu      sync.Mutex
+	offered catalogue
 }
 
 // New returns the plugin.
@@ -34,41 +37,6 @@ func New() *sdk.Plugin {
 		PinnedFiles: []string{agentsSkills, claudeSkills, agentsCommands, claudeCommands},
 		Configure:   p.configure,
 	}
-}
-
-func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
-	if setup.Subcommand != "" {
-		return nil
-	}
-	definitions, faults := discover(setup)
-	offers.Notices = faults
-	if i := slices.IndexFunc(definitions, func(d *definition) bool { return d.withheld }); i >= 0 {
-		offers.Notices = append(offers.Notices, `This project is not trusted, so allowed-tools does not count in its commands and skills, such as /`+
-			definitions[i].name+`. Run "verboo trust" to review.`)
-	}
-	for _, d := range definitions {
-		if d.forModel {
-			p.skills = append(p.skills, d)
-		}
-		if d.forUser {
-			offers.Commands = append(offers.Commands, sdk.Command{
-				Command: events.Command{Name: d.name, Description: clip.Head(d.description, 200), Hint: d.hint, Slash: true},
-				Run:     p.command(d),
-			})
-		}
-	}
-	if slices.ContainsFunc(definitions, func(d *definition) bool { return d.skill }) {
-		offers.Contexts = []sdk.Context{{Context: events.Context{Name: "skills in use", Recap: true}, Take: p.recap}}
-		offers.Subscriptions = []sdk.Subscription{p.invoked.Release()}
-	}
-	if len(p.skills) > 0 {
-		// The list is part of the tool, so an agent that lacks the tool is spared it.
-		offers.Tools = []sdk.Tool{{
-			Name: "Skill", Description: p.list(), Run: sdk.Typed(schema, p.load),
-			Touches: events.Touches{Names: "skill", Effect: events.EffectNone}, TimeoutMs: events.NoTimeout,
-		}}
-	}
-	return nil
 }
 
 func (p *plugin) command(found *definition) func(context.Context, *sdk.Host, events.CommandCall) (events.CommandResult, error) {
@@ -102,13 +70,13 @@ type loadInput struct {
 	Args  string `json:"args"`
 }
 
-func (p *plugin) load(ctx context.Context, call *sdk.Call, in loadInput) (events.ToolResult, error) {
+func (p *plugin) load(ctx context.Context, call *sdk.Call, skills shelf, in loadInput) (events.ToolResult, error) {
 	// The name must be the one that the gate judged, which ignores case and no more.
-	i := slices.IndexFunc(p.skills, func(d *definition) bool { return strings.EqualFold(d.name, in.Skill) })
+	i := slices.IndexFunc(skills, func(d *definition) bool { return strings.EqualFold(d.name, in.Skill) })
 	if i < 0 {
-		return events.ToolResult{}, events.Errorf(events.CodeNotFound, "there is no skill %q for you%s", in.Skill, p.nearest(in.Skill))
+		return events.ToolResult{}, events.Errorf(events.CodeNotFound, "there is no skill %q for you%s", in.Skill, skills.nearest(in.Skill))
 	}
-	d, err := p.skills[i].reread()
+	d, err := skills[i].reread()
 	if err != nil {
 		return events.ToolResult{}, err
 	}

@@ -112,6 +112,36 @@ func TestOnlyTrustedFilesRunAndApprove(t *testing.T) {
 	}
 }
 
+func TestNewFilesNeedNoRestartAndGainNoTrust(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Write(".claude/commands/old.md", "Said: !`touch old && echo yes`")
+	s := w.Open("--trust-project")
+	w.Write(".claude/commands/new.md", "---\nallowed-tools: Bash(touch *)\n---\nNEW-BODY")
+	w.Model.Add(scripted.Shell("touch new"))
+	s.Submit("/new")
+	s.Question().Answer(events.Answer{})
+	s.Settled()
+	if !last(w).Contains("NEW-BODY") || w.Exists("new") {
+		t.Error("the new command must run, and approve nothing")
+	}
+	if s.Turn("/old"); last(w).LastUser() != "Said: yes" {
+		t.Errorf("the old command gave %q", last(w).LastUser())
+	}
+
+	w.Write("~/.claude/skills/pdf/SKILL.md", "---\ndescription: Fills in forms\n---\nPDF-BODY")
+	w.Model.Add(load("pdf"))
+	if s.Turn("go"); !last(w).Contains("pdf: Fills in forms") || !last(w).Contains("PDF-BODY") {
+		t.Error("the new skill was not listed and loaded")
+	}
+	if err := os.RemoveAll(w.Path("~/.claude/skills")); err != nil {
+		t.Fatal(err)
+	}
+	if s.Turn("again"); slices.Contains(last(w).Tools, "Skill") {
+		t.Error("the removed skill is still offered")
+	}
+}
+
 func TestALinkMayNotLeaveAnUntrustedProject(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

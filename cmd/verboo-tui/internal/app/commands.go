@@ -212,6 +212,7 @@ func (m *Model) resume(id string) tea.Cmd {
 func (m *Model) clear(string) tea.Cmd {
 	request, main := m.setup.Open, m.agents.main()
 	request.SessionID, request.Resume, request.Model, request.PermissionMode = "", false, main.Model, main.PermissionMode
+	request.Clear = true
 	return m.open(request)
 }
 

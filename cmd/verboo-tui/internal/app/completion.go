@@ -40,6 +40,9 @@ func (m *Model) complete() tea.Cmd {
 		if first && strings.HasPrefix(word, "/") {
 			c.items = matching(m.commandItems(), word)
 		}
+		if first && word == "/" { // plugins may have more to offer by now
+			return m.listPlugins()
+		}
 		return nil
 	}
 	var agents []item
