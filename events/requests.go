@@ -24,6 +24,8 @@ const (
 	ReadJournal Verb[JournalRequest, Page] = "journal"
 	// Record appends a plugin's own event to the journal of the agent that it
 	// names, and publishes it. An event whose Key was recorded before is dropped.
+	// A ModelReplied with a Key, a Purpose and no Message adds to the agent's usage
+	// what was spent elsewhere.
 	Record Verb[Event, None] = "record"
 )
 
