@@ -1,0 +1,43 @@
+package wide
+
+import (
+	"bufio"
+	"io"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+
+	"github.com/verboo-kernel/verboo/internal/e2e"
+)
+
+func headless(w *e2e.World, flags ...string) {
+	e2e.Contains(w.T, w.Headless("go", flags...).Want(0).Stdout, answer)
+}
+
+func served(w *e2e.World, flags ...string) {
+	server := w.Start(append([]string{"serve"}, flags...)...)
+	e2e.Eventually(w.T, "the server", func() bool { return strings.Contains(server.Stdout()+server.Stderr(), "address.json") })
+	id := strings.TrimSpace(w.Run("task", "submit", "go").Want(0).Stdout)
+	e2e.Contains(w.T, w.Run("task", "wait", id).Want(0).Stdout, answer)
+	server.Signal(syscall.SIGTERM)
+	server.Wait()
+}
+
+// terminal needs verboo-tui to have been built.
+func terminal(w *e2e.World, flags ...string) {
+	cmd := w.Command(e2e.Binary(w.T), append([]string{"run", "go"}, flags...)...)
+	cmd.Env = append(cmd.Env, "TERM=xterm-256color")
+	screen, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: 120, Rows: 40})
+	must(w.T, err)
+	defer screen.Close()
+	defer time.AfterFunc(e2e.Limit, func() { _ = cmd.Process.Kill() }).Stop()
+	for output, drawn := bufio.NewReader(screen), ""; !strings.HasSuffix(drawn, answer); {
+		drawn, err = output.ReadString(answer[len(answer)-1])
+		must(w.T, err)
+	}
+	must(w.T, cmd.Process.Signal(syscall.SIGTERM))
+	_, _ = io.Copy(io.Discard, screen) // ends in an error, when the terminal is closed
+	_ = cmd.Wait()                     // reports the signal
+}
