@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image"
 	"image/png"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -151,4 +152,42 @@ func TestARunningCommandShowsItsOutput(t *testing.T) {
 	if text := term.text(); strings.Count(text, "│ 9999") != 1 || strings.Contains(text, "9995") {
 		t.Errorf("only the last lines should show, once:\n%s", text)
 	}
+}
+
+func TestAnOpenedWorkerShowsItsRunningCommand(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, worker("slow"), scripted.Say("finished"))
+	w.Model.Thread("task-slow", scripted.Shell("seq 9998 9999; until [ -e go-on ]; do sleep 0.05; date +tick-%s; done"), scripted.Say("done"))
+	term := start(t, w, "run", "--allowedTools", "Bash", "--", "go")
+	term.await("job slow", "running")
+	term.press(ctrlT, enter)
+	term.await("○ Bash seq 9998", "│ tick-")
+	w.Write("go-on", "")
+	term.await("✓ Bash seq 9998")
+}
+
+func TestACommandsPromptIsNotKeptAsTyped(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Say("first answer"), scripted.Say("second answer"))
+	w.Write(".claude/commands/long.md", "THE-BODY")
+	term := start(t, w, "run", "/long")
+	term.await("first answer", idle)
+	term.press("typed", enter)
+	history := filepath.Join(w.Project().StateDir, "prompts.json")
+	e2e.Eventually(t, "the prompt in the history", func() bool { return w.Exists(history) && strings.Contains(w.Read(history), "typed") })
+	if kept := w.Read(history); strings.Contains(kept, "THE-BODY") {
+		t.Errorf("the history is %s", kept)
+	}
+}
+
+func TestTheContextIsMeasuredByTheNewModelAtOnce(t *testing.T) {
+	t.Parallel()
+	reply := scripted.Say("an answer")
+	reply.Usage = &scripted.Usage{Input: 20_000, Output: 1}
+	w := e2e.New(t, reply)
+	w.Settings(`{"model": "anthropic/big", "models": {"anthropic/big": {"contextWindow": 200000}, "anthropic/small": {"contextWindow": 40000}}}`)
+	term := start(t, w, "run", "go")
+	term.await("10% context", idle)
+	term.press("/model anthropic/small", enter)
+	term.await("50% context")
 }

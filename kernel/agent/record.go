@@ -113,7 +113,7 @@ func (a *Agent) apply(e *events.Event) {
 	}
 	switch e.Name {
 	case events.SessionStart, events.SettingChanged:
-		a.s.model = cmp.Or(e.Model, a.s.model)
+		a.s.model, a.window = cmp.Or(e.Model, a.s.model), cmp.Or(e.ContextWindow, a.window)
 	case events.AgentSpawned:
 		path := a.base.TranscriptPath
 		a.base, a.key, a.spawned = e.Scope, e.Key, e.Time

@@ -187,10 +187,11 @@ func (a *Agent) Set(_ context.Context, r events.SetRequest) (events.Agent, error
 		if err != nil {
 			return events.Agent{}, err
 		}
-		change.Model = m.Name
+		change.Model, change.ContextWindow = m.Name, m.ContextWindow
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	change.ContextWindow = cmp.Or(s.windows[assumption{change.Model, change.ContextWindow}], change.ContextWindow)
 	s.mode = cmp.Or(r.PermissionMode, s.mode)
 	for _, a := range s.agents {
 		a.prepared = nil

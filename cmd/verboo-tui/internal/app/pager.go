@@ -66,6 +66,8 @@ func (p *pager) add(e *events.Event) {
 	case p == nil || e.AgentID != p.agent || p.drawn[e.ID]:
 	case p.transcript == nil:
 		p.early = append(p.early, e)
+	case e.Slot == events.SlotProgress:
+		p.transcript.SetProgress(e.ToolUseID, e.Text)
 	default:
 		rows := p.transcript.Apply(e)
 		if p.rows = append(p.rows, rows...); p.back > 0 {
@@ -99,14 +101,22 @@ func (p *pager) press(key string, height int) bool {
 
 func (m *Model) pagerFrame() frame {
 	l, p, height := m.look, m.pager, max(1, m.height-1)
-	to := min(len(p.rows), max(height, len(p.rows)-p.back))
+	rows := p.rows
+	if p.back == 0 && p.transcript != nil && len(p.transcript.Calls) > 0 {
+		rows = append(rows, "") // beyond the end of p.rows, which has none of these
+		for _, call := range p.transcript.Calls {
+			rows = append(rows, transcript.CallRow(l, l.Muted.Render("○"), call, ""))
+			rows = append(rows, p.transcript.Progress(call, height)...)
+		}
+	}
+	to := min(len(rows), max(height, len(rows)-p.back))
 	f := frame{rows: make([]string, height)}
-	copy(f.rows, p.rows[max(0, to-height):to])
+	copy(f.rows, rows[max(0, to-height):to])
 	title := l.Accent.Reverse(true).Render(" " + transcript.WorkerName(m.agents.find(p.agent).Scope) + " ")
 	if n := len(m.approvals.queue); n > 0 {
 		title += " " + l.Warn.Render(look.Count(n, "question")+" waiting")
 	}
-	place := l.Muted.Render(fmt.Sprintf(" %d/%d", to, len(p.rows)))
+	place := l.Muted.Render(fmt.Sprintf(" %d/%d", to, len(rows)))
 	f.add(title + place + "   " + keyHints(l, true, "↑↓ pgup pgdn", "scroll", "g G", "top, end", "esc", "back"))
 	return f
 }

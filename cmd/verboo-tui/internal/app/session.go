@@ -171,7 +171,8 @@ func (m *Model) event(e *events.Event) tea.Cmd {
 	}
 	m.pager.add(e)
 	m.draw(e)
-	if e.Name == events.UserPromptSubmit { // as recorded, so with secrets masked
+	// A prompt is kept as recorded, so with secrets masked. One that a command made was never typed.
+	if e.Name == events.UserPromptSubmit && !m.transcript.Echoed {
 		path := m.historyPath()
 		return await(m, func() (events.None, error) { return events.None{}, editor.Keep(path, e.Prompt) },
 			func(events.None) tea.Cmd { return nil })
@@ -186,7 +187,10 @@ func (m *Model) shown(e *events.Event) tea.Cmd {
 	case events.SlotPanel:
 		m.panels[e.Plugin] = e.Text
 	case events.SlotProgress:
-		m.transcript.SetProgress(e.ToolUseID, e.Text)
+		if isMain(e.AgentID) {
+			m.transcript.SetProgress(e.ToolUseID, e.Text)
+		}
+		m.pager.add(e)
 	case events.SlotDraft:
 		if word, _ := m.editor.Word(); word != "" && e.Text != "" {
 			m.editor.Insert(" ")
