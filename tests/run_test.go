@@ -3,6 +3,7 @@ package tests
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -154,7 +155,7 @@ func TestATurnCanBeStoppedAtAnyPoint(t *testing.T) {
 
 func TestKeysReachNoShellOrJournal(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, bash("env > env.txt; cat leaked"), scripted.Say("Done."))
+	w := e2e.New(t, bash("env > env.txt; tr '\\0' ' ' < /proc/$(cut -d ' ' -f 4 /proc/$PPID/stat)/environ > kernel.txt; cat leaked"), scripted.Say("Done."))
 	w.Write("leaked", "key="+e2e.Key)
 	r := w.Headless("my key is "+e2e.Key, e2e.Bypass, "--output-format", "stream-json").Want(0)
 
@@ -167,6 +168,9 @@ func TestKeysReachNoShellOrJournal(t *testing.T) {
 		}
 	}
 	e2e.Contains(t, w.Model.Requests()[1].LastResult().Text, "key=[secret]")
+	if runtime.GOOS == "linux" {
+		e2e.Contains(t, w.Read("kernel.txt"), "ANTHROPIC_API_KEY="+strings.Repeat("*", len(e2e.Key))+" ")
+	}
 }
 
 func TestThePromptLeavesRoomForSmallModels(t *testing.T) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -132,21 +131,6 @@ func (a *app) setup(s *settings.Settings, m events.Manifest, o bootOptions) even
 		}
 	}
 	return setup
-}
-
-// withheld has the variables that were taken out of the environment.
-var withheld = map[string]string{}
-
-func withhold(name string) {
-	withheld[name] = getenv(name)
-	_ = os.Unsetenv(name) // cannot fail on Unix
-}
-
-func getenv(name string) string {
-	if value, ok := withheld[name]; ok {
-		return value
-	}
-	return os.Getenv(name)
 }
 
 // policy adds the flags to the settings' policy.
