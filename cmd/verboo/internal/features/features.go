@@ -23,7 +23,7 @@ var (
 	Voice = &Feature{Name: "VOICE_MODE", word: "voice", outline: events.Manifest{
 		Name:     "voice",
 		Settings: []events.SettingKey{{Key: "voice", NeedsTrust: true}},
-		Flags:    []events.Flag{{Name: "audio"}},
+		Flags:    []events.Flag{{Name: "audio", Command: "audio"}},
 		Commands: []events.Command{{Name: "voice", Slash: true}, {Name: "audio", Slash: true}},
 	}}
 	Buddy = &Feature{Name: "BUDDY", word: "buddy", outline: events.Manifest{
