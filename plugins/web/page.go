@@ -66,7 +66,11 @@ func (r *response) text(ctx context.Context) (string, error) {
 }
 
 func markdown(ctx context.Context, page, address string) (string, error) {
-	c := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), table.NewTablePlugin()))
+	tables := table.NewTablePlugin(table.WithNewlineBehavior(table.NewlineBehaviorPreserve))
+	c := converter.NewConverter(converter.WithPlugins(base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(), tables))
+	for _, tag := range []string{"td", "th"} { // or, in a table that Markdown cannot hold, cells would run together
+		c.Register.TagType(tag, converter.TagTypeBlock, converter.PriorityEarly)
+	}
 	for _, tag := range []string{"nav", "svg", "template", "button"} {
 		c.Register.TagType(tag, converter.TagTypeRemove, converter.PriorityEarly)
 	}
