@@ -120,14 +120,10 @@ func misbehave(ctx context.Context, call *sdk.Call, how string) string {
 		_, _ = syscall.Write(1, []byte("\x00\xff|garbage|\n"))
 		fmt.Fprintln(os.Stderr, "a complaint")
 	case "flood":
-		for conn.Publish(events.KernelSubject(conn.Opts.Name)+".status", []byte("{}")) == nil {
-			_ = conn.Flush()
-		}
+		flood(conn, events.KernelSubject(conn.Opts.Name)+".status")
 	case "shout":
 		conn.SetErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
-		for conn.Publish("anywhere", nil) == nil {
-			_ = conn.Flush()
-		}
+		flood(conn, "anywhere")
 	case "fork":
 		child := exec.Command("sleep", "3600")
 		if err := child.Start(); err != nil {
@@ -172,4 +168,13 @@ func overstep(ctx context.Context, call *sdk.Call) string {
 		}
 	}
 	return strings.Join(got, "\n")
+}
+
+// flood sends in batches, so that it is a flood on a slow machine too.
+func flood(conn *nats.Conn, subject string) {
+	for sent := 1; conn.Publish(subject, []byte("{}")) == nil; sent++ {
+		if sent%200 == 0 {
+			_ = conn.Flush()
+		}
+	}
 }

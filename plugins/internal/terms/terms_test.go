@@ -1,6 +1,7 @@
 package terms
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -9,12 +10,19 @@ func TestCaseAndAccentsDoNotCount(t *testing.T) {
 	for query, text := range map[string]string{
 		"SEMANTICOS": "commits semânticos", "ação": "ACAO", "cafe\u0301": "Café", "テスト": "単体テストを書く", "parse_config": "func ParseConfig",
 	} {
-		if q := Parse(query); q.Score(Fold(text)) != len(strings.Join(q, "")) || len(q) == 0 {
+		missing := func(word string) bool { return Query{word}.Score(Fold(text)) == 0 }
+		if q := Parse(query); len(q) == 0 || slices.ContainsFunc(q, missing) {
 			t.Errorf("%q does not find %q", query, text)
 		}
 	}
 	if score := Parse("zebra").Score(Fold("horse")); score != 0 {
 		t.Errorf("score %d for no match", score)
+	}
+}
+
+func TestAWholeWordCountsDouble(t *testing.T) {
+	if whole, part := Parse("test").Score("latest test"), Parse("test").Score("latest"); whole != 8 || part != 4 {
+		t.Errorf("scores %d and %d", whole, part)
 	}
 }
 
