@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -21,14 +22,14 @@ import (
 // Read returns a file as standard JSON with every line where it was. An empty
 // file reads as {}.
 func Read(path string) (events.Setting, error) {
-	text, err := usertext.Read(path)
+	text, err := usertext.ReadRaw(path)
 	if err != nil {
 		return events.Setting{}, err
 	}
 	return Parse(path, text)
 }
 
-// Parse is Read for a file's text.
+// Parse is Read for a file's text, as [usertext.ReadRaw] gives it.
 func Parse(path, text string) (events.Setting, error) {
 	if strings.TrimSpace(text) == "" {
 		text = "{}"
@@ -36,11 +37,15 @@ func Parse(path, text string) (events.Setting, error) {
 	if err := checkDepth(path, text); err != nil {
 		return events.Setting{}, err
 	}
-	standard, err := hujson.Standardize([]byte(text + "\n"))
+	standard, err := hujson.Standardize([]byte(strings.ToValidUTF8(text, "\uFFFD") + "\n"))
 	if err != nil {
 		return events.Setting{}, fmt.Errorf("%s:%s", path, strings.Replace(strings.TrimPrefix(err.Error(), "hujson: line "), ", column ", ":", 1))
 	}
-	return events.Setting{File: path, Line: 1, Value: standard}, nil
+	s := events.Setting{File: path, Line: 1, Value: standard}
+	if at := bytes.Index(standard, []byte("\uFFFD")); at >= 0 && !utf8.ValidString(text) { // comments are gone, and may hold anything
+		return events.Setting{}, fmt.Errorf("%s: %w", Place(s, int64(at)), usertext.ErrEncoding)
+	}
+	return s, nil
 }
 
 // Decode fills v, over what it holds already, and refuses unknown keys.

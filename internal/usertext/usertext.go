@@ -3,10 +3,12 @@ package usertext
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -16,8 +18,28 @@ import (
 const MaxBytes = 4 << 20
 
 // Read returns a regular file's text as UTF-8, with no byte order mark and with
-// LF line ends.
-func Read(path string) (string, error) {
+// LF line ends. A byte that is not UTF-8 becomes U+FFFD.
+func Read(path string) (string, error) { return read(path, unicode.UTF8.NewDecoder()) }
+
+// ReadRaw is Read, but keeps the bytes that are not UTF-8, for [Check] to find.
+func ReadRaw(path string) (string, error) { return read(path, transform.Nop) }
+
+// ErrEncoding is the fault of a line that is not UTF-8. Which other encoding it
+// is in cannot be told, and a name that is misread would match nothing.
+var ErrEncoding = errors.New("this line is not UTF-8; save the file as UTF-8")
+
+// Check returns ErrEncoding, with its place, if a file's text is not UTF-8.
+func Check(path, text string) error {
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; !utf8.ValidString(line) {
+			return fmt.Errorf("%s:%d: %w", path, number, ErrEncoding)
+		}
+	}
+	return nil
+}
+
+func read(path string, unmarked transform.Transformer) (string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -31,17 +53,18 @@ func Read(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return decode(data)
+	return decode(data, unmarked)
 }
 
 // Decode is Read for a stream.
 func Decode(r io.Reader) (string, error) {
 	data, unread := io.ReadAll(r)
-	text, err := decode(data)
+	text, err := decode(data, unicode.UTF8.NewDecoder())
 	return text, cmp.Or(unread, err)
 }
 
-func decode(data []byte) (string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+// decode gives to unmarked what has no byte order mark.
+func decode(data []byte, unmarked transform.Transformer) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked), data)
 	return strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n"), err
 }

@@ -58,7 +58,7 @@ func readLayers(p events.Project) ([]layer, error) {
 				continue
 			}
 			l := place.layer
-			if l.text, err = usertext.Read(path); err != nil {
+			if l.text, err = usertext.ReadRaw(path); err != nil {
 				return nil, err
 			}
 			if l.Setting, err = userjson.Parse(path, l.text); err != nil {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/internal/frontmatter"
@@ -40,6 +42,7 @@ type definition struct {
 
 func unread(path string) *definition {
 	stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), copilotSuffix)
+	stem = norm.NFC.String(stem)
 	return &definition{stem: stem, name: stem, path: path, mode: primary}
 }
 
@@ -126,7 +129,7 @@ func (d *definition) handles() []string {
 
 // handle makes a word of a name: "Code Reviewer" is code-reviewer.
 func handle(name string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(name), outsideHandle), "-")
+	return strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFC.String(name)), outsideHandle), "-")
 }
 
 func outsideHandle(r rune) bool {

@@ -110,7 +110,7 @@ func (s *source) read(ctx context.Context) ([]byte, error) {
 // readFile returns a file in the shape of a server's answer. It may also hold
 // just the features, and a feature may be just its value.
 func readFile(path string) ([]byte, error) {
-	text, err := usertext.Read(path)
+	text, err := usertext.ReadRaw(path)
 	if err != nil {
 		return nil, err
 	} else if text == "" { // as it is for a moment while an editor saves

@@ -3,8 +3,10 @@ package hookchain
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -75,7 +77,9 @@ func invalid(err error) (events.CommandResult, error) {
 
 func (g *engine) check(ctx context.Context, host *sdk.Host, path string) (events.CommandResult, error) {
 	file, err := userjson.Read(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return invalid(fmt.Errorf("there is no rule file %s", path))
+	} else if err != nil {
 		return invalid(err)
 	}
 	config, problems := chain.Parse(file)

@@ -68,7 +68,7 @@ func (s *store) change(edit func() (file string, err error)) (string, error) {
 		return "", err
 	}
 	defer unlock()
-	old, err := usertext.Read(filepath.Join(s.dir, indexFile))
+	old, err := usertext.ReadRaw(filepath.Join(s.dir, indexFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
@@ -98,7 +98,7 @@ func (s *store) change(edit func() (file string, err error)) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return next.text, sharedfile.Write(filepath.Join(s.dir, ledgerFile), data)
+	return strings.ToValidUTF8(next.text, "\uFFFD"), sharedfile.Write(filepath.Join(s.dir, ledgerFile), data)
 }
 
 func (s *store) archive(lines []string) error {
@@ -106,7 +106,7 @@ func (s *store) archive(lines []string) error {
 		return nil
 	}
 	path := filepath.Join(s.dir, archiveFile)
-	text, err := usertext.Read(path)
+	text, err := usertext.ReadRaw(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		empty := note{name: "index_archive", kind: "reference", description: "Older hand-written lines of the index"}
 		text, err = string(empty.text()), nil

@@ -25,20 +25,22 @@ const (
 type note struct {
 	stamp
 	name, description, kind, body string
-	// err says why the file cannot be read.
-	err error
+	// err says why the file cannot be read, and garbled why some of its letters cannot.
+	err, garbled error
 
 	foldedHead, foldedBody string
 }
 
 // readNote makes what it can of a file, since people write them too.
 func readNote(dir string, s stamp) *note {
-	text, err := usertext.Read(filepath.Join(dir, s.file))
+	text, err := usertext.ReadRaw(filepath.Join(dir, s.file))
+	garbled := usertext.Check(s.file, text)
+	text = strings.ToValidUTF8(text, "\uFFFD")
 	doc, unclosed := frontmatter.Parse(text)
 	if unclosed != nil {
 		doc.Body = text
 	}
-	n := &note{stamp: s, kind: oneLine(doc.Text("type")), body: doc.Body, err: err}
+	n := &note{stamp: s, kind: oneLine(doc.Text("type")), body: doc.Body, err: err, garbled: garbled}
 	first, _, _ := strings.Cut(strings.TrimLeft(doc.Body, "#-\n "), "\n")
 	n.name = cmp.Or(oneLine(doc.Text("name")), n.stem())
 	n.description = cmp.Or(oneLine(doc.Text("description")), hook(oneLine(first)), n.name)
@@ -58,7 +60,11 @@ func (n *note) line() string {
 }
 
 func (n *note) heading() string {
-	return fmt.Sprintf("%s (%s, %s): %s", n.stem(), cmp.Or(n.kind, "note"), n.modified.Format("2006-01-02"), n.description)
+	heading := fmt.Sprintf("%s (%s, %s): %s", n.stem(), cmp.Or(n.kind, "note"), n.modified.Format("2006-01-02"), n.description)
+	if n.garbled != nil {
+		heading += fmt.Sprintf(" (%v)", n.garbled)
+	}
+	return heading
 }
 
 // tidy prepares a new note for saving, or says what is wrong with it.

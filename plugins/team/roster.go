@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/verboo-kernel/verboo/internal/userjson"
 	"github.com/verboo-kernel/verboo/plugins/internal/credential"
 )
@@ -137,7 +139,7 @@ func (r *roster) recipients(team string, wanted []string) ([]*member, error) {
 	switch {
 	case r == nil:
 		return nil, errors.New("no team file: " + rosterFile + " does not exist")
-	case team != "" && !strings.EqualFold(strings.TrimSpace(team), r.Name):
+	case team != "" && !sameName(r.Name, team):
 		return nil, fmt.Errorf("unknown team %q: %s describes %q", team, rosterFile, r.Name)
 	case len(r.Members) == 0:
 		return nil, errors.New(rosterFile + " has no members")
@@ -165,9 +167,13 @@ func (r *roster) unknown(wanted []string) error {
 	return fmt.Errorf("unknown recipient %s: the team has %s", strings.Join(strangers, ", "), strings.Join(names(r.Members), ", "))
 }
 
+func sameName(known, given string) bool {
+	return strings.EqualFold(norm.NFC.String(known), norm.NFC.String(strings.TrimSpace(given)))
+}
+
 func find(members []*member, name string) *member {
 	for _, m := range members {
-		if strings.EqualFold(m.Name, strings.TrimSpace(name)) {
+		if sameName(m.Name, name) {
 			return m
 		}
 	}

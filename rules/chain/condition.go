@@ -38,7 +38,7 @@ func (r *Rule) parseCondition(o *object) {
 	r.toolNames, r.taskStatuses = tools.names(), statuses.names()
 	for _, n := range includes.list() {
 		if n.name() != "" { // spaces around the text count, though
-			r.errorIncludes = append(r.errorIncludes, strings.ToLower(n.text()))
+			r.errorIncludes = append(r.errorIncludes, fold(n.text()))
 		}
 	}
 	fields := o.get("eventFieldEquals").object().members

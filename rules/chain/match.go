@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/rules/filter"
 )
@@ -136,9 +138,12 @@ func errorOf(e *events.Event) string {
 	return cmp.Or(e.Error, e.Reason)
 }
 
+// fold makes texts equal that differ in case, or in how their accents are encoded.
+func fold(text string) string { return strings.ToLower(norm.NFC.String(text)) }
+
 func (p *probe) errorHas(text string) bool {
 	if p.lowerError == "" {
-		p.lowerError = strings.ToLower(errorOf(p.event))
+		p.lowerError = fold(errorOf(p.event))
 	}
 	return strings.Contains(p.lowerError, text)
 }

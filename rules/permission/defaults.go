@@ -76,13 +76,19 @@ func (j *Judge) defaultsFor(subject Subject) defaults {
 // last returns the last entry for a tool whose pattern fits. If there is none,
 // and fallback is set, it looks in the category "*".
 func (all defaults) last(tool string, fallback bool, fits func(pattern string) bool) (found events.Default) {
+	covers := func(d events.Default) bool {
+		if d.Decision == events.Allow {
+			return d.Pattern == "*" || fits(d.Pattern)
+		}
+		return d.Pattern == "*" || slices.ContainsFunc(spellings(d.Pattern), fits)
+	}
 	for _, d := range slices.Backward(all) {
 		switch {
 		case d.Category != "*":
-			if inCategory(d, tool) && (d.Pattern == "*" || fits(d.Pattern)) {
+			if inCategory(d, tool) && covers(d) {
 				return d
 			}
-		case fallback && found.Decision == "" && (d.Pattern == "*" || fits(d.Pattern)):
+		case fallback && found.Decision == "" && covers(d):
 			found = d
 		}
 	}

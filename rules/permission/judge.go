@@ -63,11 +63,11 @@ func NewJudge(policy events.Policy, project events.Project, protected []string) 
 	j.settings = sync.OnceValue(j.findSettings)
 	for list, sources := range map[*[]*rule][]events.Rule{&j.allow: policy.Allow, &j.ask: policy.Ask, &j.deny: policy.Deny} {
 		for _, source := range sources {
-			r, err := j.newRule(source, list != &j.allow)
+			compiled, err := j.newRules(source, list != &j.allow)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", cmp.Or(source.Source, "permissions"), err)
 			}
-			*list = append(*list, r)
+			*list = append(*list, compiled...)
 		}
 	}
 	return j, nil
@@ -77,17 +77,17 @@ func NewJudge(policy events.Policy, project events.Project, protected []string) 
 func (j *Judge) with(rules []*rule, texts []string, restricts bool) (all []*rule, err error) {
 	all = slices.Clip(rules)
 	for _, text := range texts {
-		if r, ok := j.added.Load(addedKey{text, restricts}); ok {
-			all = append(all, r.(*rule))
+		if compiled, ok := j.added.Load(addedKey{text, restricts}); ok {
+			all = append(all, compiled.([]*rule)...)
 			continue
 		}
-		r, unreadable := j.newRule(events.Rule{Text: text}, restricts)
+		compiled, unreadable := j.newRules(events.Rule{Text: text}, restricts)
 		if unreadable != nil {
 			err = unreadable
 			continue
 		}
-		j.added.Store(addedKey{text, restricts}, r)
-		all = append(all, r)
+		j.added.Store(addedKey{text, restricts}, compiled)
+		all = append(all, compiled...)
 	}
 	return all, err
 }

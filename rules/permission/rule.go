@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/verboo-kernel/verboo/events"
 )
@@ -25,7 +26,35 @@ type rule struct {
 	// that is below that.
 	bases []string
 	glob  string
-	folds bool // letter case does not count in paths
+	folds bool // neither letter case nor the spelling of accents counts in paths
+}
+
+// spellings returns the ways to write a text whose accents may be part of their
+// letters or follow them. They look alike, and macOS takes one for the other.
+func spellings(text string) []string {
+	all := []string{text}
+	for _, form := range []norm.Form{norm.NFC, norm.NFD} {
+		if other := form.String(text); !slices.Contains(all, other) {
+			all = append(all, other)
+		}
+	}
+	return all
+}
+
+// newRules compiles a rule, and one that restricts in each of its spellings.
+func (j *Judge) newRules(source events.Rule, restricts bool) (all []*rule, err error) {
+	texts := []string{source.Text}
+	if restricts {
+		texts = spellings(source.Text)
+	}
+	for _, source.Text = range texts {
+		r, err := j.newRule(source, restricts)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, r)
+	}
+	return all, nil
 }
 
 // newRule reads a rule that restricts generously, and one that allows strictly.
@@ -123,7 +152,7 @@ func (r *rule) covers(paths []string) bool {
 		for _, path := range paths {
 			glob := r.glob
 			if r.folds {
-				base, path, glob = strings.ToLower(base), strings.ToLower(path), strings.ToLower(glob)
+				base, path, glob = fold(base), fold(path), fold(glob)
 			}
 			if rest, ok := below(base, path); ok && (glob == "" || rest != "" && doublestar.MatchUnvalidated(glob+"/**", rest)) {
 				return true
@@ -132,6 +161,8 @@ func (r *rule) covers(paths []string) bool {
 	}
 	return r.spec == ""
 }
+
+func fold(path string) string { return strings.ToLower(norm.NFC.String(path)) }
 
 // below returns what is left of a clean path after dir, if it is dir or inside it.
 func below(dir, path string) (rest string, ok bool) {

@@ -29,7 +29,10 @@ type Document struct {
 
 // Read parses a file in any encoding that usertext knows. Errors name the file.
 func Read(path string) (Document, error) {
-	text, err := usertext.Read(path)
+	text, err := usertext.ReadRaw(path)
+	if err == nil {
+		err = usertext.Check(path, text)
+	}
 	if err != nil {
 		return Document{}, err
 	}
