@@ -64,6 +64,10 @@ func (a *app) taskCommand() *cobra.Command {
 	return c
 }
 
+// serverGrace is how long a submission waits for a server, which a script may
+// have started in the line before.
+const serverGrace = 5 * time.Second
+
 // withQueue hands act the command's queue, and its argument.
 func (t *tasks) withQueue(act taskAction) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) (err error) {
@@ -81,6 +85,10 @@ func (t *tasks) withQueue(act taskAction) func(*cobra.Command, []string) error {
 			name = queue.NameOf(remote)
 		}
 		store, err := t.dial(ctx, t.hub)
+		for began := time.Now(); c.Name() == "submit" && errors.Is(err, queue.ErrNoServer) && time.Since(began) < serverGrace && ctx.Err() == nil; {
+			time.Sleep(serverGrace / 100)
+			store, err = t.dial(ctx, t.hub)
+		}
 		if err != nil {
 			return err
 		}

@@ -46,6 +46,15 @@ func TestWithoutAServerEachCommandSaysSo(t *testing.T) {
 	}
 }
 
+func TestASubmissionWaitsForAServerThatIsAboutToStart(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, scripted.Say("Done."))
+	submission := w.Start("task", "submit", "early", "--id", "one")
+	w.serve()
+	submission.Wait().Want(0)
+	equal(t, "answer", w.task("wait", "one").Want(0).Stdout, "Done.\n")
+}
+
 func TestAServerWithoutAModelDoesNotStart(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
