@@ -70,6 +70,14 @@ func TestAFoldersFilesComeWithTheFirstRead(t *testing.T) {
 	}
 }
 
+func TestAFileInAnotherEncodingLoadsAndIsNamed(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Say("done"))
+	w.Write("AGENTS.md", "<kept!>\nN\xe3o use mocks.")
+	e2e.Contains(t, w.Headless("go").Want(0).Stderr, "AGENTS.md:2", "save the file as UTF-8")
+	e2e.Contains(t, w.Model.Requests()[0].System, "<kept!>", "use mocks")
+}
+
 func TestAHugeFileLeavesRoomToWork(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)

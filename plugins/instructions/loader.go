@@ -119,7 +119,7 @@ func (l *loader) add(ctx context.Context, path string, from origin, hops int) {
 		}
 	}
 	l.paths[target] = true
-	text, err := usertext.Read(target)
+	text, err := usertext.ReadRaw(target)
 	if err == nil && strings.ContainsRune(text, 0) {
 		err = fmt.Errorf("%s is not text", target)
 	}
@@ -128,7 +128,10 @@ func (l *loader) add(ctx context.Context, path string, from origin, hops int) {
 		return
 	}
 
-	text = strings.TrimSpace(text)
+	if err := usertext.Check(target, text); err != nil {
+		l.problems = append(l.problems, "Instructions were loaded with some letters missing: "+err.Error())
+	}
+	text = strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
 	if sum := sha256.Sum256([]byte(text)); text != "" && !l.contents[sum] {
 		l.contents[sum] = true
 		l.documents = append(l.documents, document{filepath.Clean(path), text})
