@@ -5,8 +5,13 @@ import "golang.org/x/sys/unix"
 const zombie = 5 // SZOMB in sys/proc.h
 
 // List returns the processes that this user can see.
-func List() ([]Process, error) {
-	infos, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+func List() ([]Process, error) { return list("kern.proc.all") }
+
+// Members returns the processes of one group, at a fraction of the cost of List.
+func Members(group int) ([]Process, error) { return list("kern.proc.pgrp", group) }
+
+func list(name string, args ...int) ([]Process, error) {
+	infos, err := unix.SysctlKinfoProcSlice(name, args...)
 	var all []Process
 	for _, info := range infos {
 		if info.Proc.P_stat != zombie {

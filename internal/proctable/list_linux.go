@@ -5,15 +5,26 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"syscall"
 )
 
 // List returns the processes that this user can see.
-func List() ([]Process, error) {
+func List() ([]Process, error) { return list(func(int) bool { return true }) }
+
+// Members returns the processes of one group, at a fraction of the cost of List.
+func Members(group int) ([]Process, error) {
+	return list(func(id int) bool {
+		found, err := syscall.Getpgid(id)
+		return err == nil && found == group
+	})
+}
+
+func list(wanted func(id int) bool) ([]Process, error) {
 	entries, err := os.ReadDir("/proc")
 	var all []Process
 	for _, entry := range entries {
 		id, err := strconv.Atoi(entry.Name())
-		if err != nil {
+		if err != nil || !wanted(id) {
 			continue
 		}
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat") // empty if it has just ended

@@ -97,8 +97,15 @@ func (g *Group) signal(sig syscall.Signal) bool {
 	return !g.ended.Load()
 }
 
-// Running reports whether any process of the group is.
-func (g *Group) Running() bool { return g.signal(0) && len(living([]int{g.cmd.Process.Pid})) > 0 }
+// Running reports whether any process of the group is. A zombie takes signals
+// but does not count, unless there is no process table to tell it by.
+func (g *Group) Running() bool {
+	if !g.signal(0) {
+		return false
+	}
+	members, err := proctable.Members(g.cmd.Process.Pid)
+	return err != nil || len(members) > 0
+}
 
 // Stop asks the group to end, waits briefly, and kills what remains. It also
 // reaches descendants that made groups of their own, as timeout(1) does. It may

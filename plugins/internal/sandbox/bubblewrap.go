@@ -127,8 +127,11 @@ func (b *bubblewrap) mounts(l *layout) mounts {
 	sockets := slices.DeleteFunc(listeningSockets(), func(path string) bool { return m.at(path) != readOnly })
 	for _, path := range slices.Sorted(slices.Values(slices.Concat(l.hidden, sockets))) {
 		info, err := os.Stat(path)
+		if err != nil {
+			continue
+		}
 		switch path = b.resolve(path); {
-		case err != nil || m.at(path) > writable:
+		case m.at(path) > writable:
 		case info.IsDir():
 			m[path] = hiddenFolder
 		default:
