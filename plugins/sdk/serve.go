@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
@@ -50,6 +51,7 @@ func Serve(p *Plugin) {
 		}()
 		return manifest, nil
 	}
+	go exitIfAbandoned(os.Getppid(), func() bool { return running.Load() != nil })
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: handshake.Config,
 		Plugins:         handshake.Plugins(start),
@@ -58,6 +60,16 @@ func Serve(p *Plugin) {
 	})
 	if stop := running.Load(); stop != nil {
 		(*stop)()
+	}
+}
+
+// exitIfAbandoned covers the moments before the plugin is on the bus, when a
+// kernel that is killed may not yet have told its warden of this process.
+func exitIfAbandoned(kernel int, started func() bool) {
+	for ; !started(); time.Sleep(100 * time.Millisecond) {
+		if os.Getppid() != kernel {
+			os.Exit(1)
+		}
 	}
 }
 
