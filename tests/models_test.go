@@ -248,6 +248,7 @@ func TestWithNoModelVerbooSaysHowToStart(t *testing.T) {
 	if r := w.Headless("go"); r.Code != 2 || strings.Count(r.Stderr, "\n") != 3 || !strings.Contains(r.Stderr, "ANTHROPIC_API_KEY") {
 		t.Errorf("got %+v", r)
 	}
+	e2e.Contains(t, w.Headless("/agents").Want(0).Stdout, "explore")
 }
 
 func TestAReplayRunsRealToolsAndResumes(t *testing.T) {

@@ -70,7 +70,10 @@ func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events
 	}
 	work.Images = append(work.Images, r.Images...)
 
-	m, _ := a.findModel("") // without a model there is no window
+	m, err := a.findModel("")
+	if err != nil && !s.opened.Interactive {
+		return done, err
+	}
 	state := a.State()
 	submitted := &events.Event{
 		Name: events.UserPromptSubmit, Scope: state.Scope, Prompt: work.Prompt,

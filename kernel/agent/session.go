@@ -74,8 +74,8 @@ func Open(rt *Runtime, r events.OpenRequest) (_ *Session, err error) {
 	s.changed.L = &s.mu
 	var chosen events.Model
 	if r.Model != "" || !r.Resume {
-		// At a terminal, the user can still choose a model.
-		if chosen, err = s.Models.Resolve(r.Model); err != nil && (!r.Interactive || r.Model != "") {
+		// Commands work without a model, and the user may yet choose one.
+		if chosen, err = s.Models.Resolve(r.Model); err != nil && r.Model != "" {
 			return nil, err
 		}
 	}
@@ -97,9 +97,7 @@ func Open(rt *Runtime, r events.OpenRequest) (_ *Session, err error) {
 		return nil, events.Errorf(events.CodeInvalid, "session %s exists: use --resume to go on with it", s.id)
 	}
 	if chosen.Name == "" && r.Resume {
-		if chosen, err = s.findModel(s.model, ""); err != nil && !r.Interactive {
-			return nil, err
-		}
+		chosen, _ = s.findModel(s.model, "") // Submit reports it
 	}
 	s.model, start.Model = chosen.Name, chosen.Name
 	main.base.Cwd, main.base.Options = r.Cwd, r.Options
