@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
 
 	"github.com/verboo-kernel/verboo/internal/e2e"
@@ -33,10 +34,17 @@ func terminal(w *e2e.World, flags ...string) {
 	must(w.T, err)
 	defer screen.Close()
 	defer time.AfterFunc(e2e.Limit, func() { _ = cmd.Process.Kill() }).Stop()
-	for output, drawn := bufio.NewReader(screen), ""; !strings.HasSuffix(drawn, answer); {
-		drawn, err = output.ReadString(answer[len(answer)-1])
-		must(w.T, err)
+	output := bufio.NewReader(screen)
+	await := func(text string) {
+		for drawn := ""; !strings.HasSuffix(drawn, text); {
+			drawn, err = output.ReadString(text[len(text)-1])
+			must(w.T, err)
+		}
 	}
+	await(ansi.RequestPrimaryDeviceAttributes) // the interface waits a while for a terminal that is silent
+	_, err = screen.WriteString(ansi.PrimaryDeviceAttributes(62))
+	must(w.T, err)
+	await(answer)
 	must(w.T, cmd.Process.Signal(syscall.SIGTERM))
 	_, _ = io.Copy(io.Discard, screen) // ends in an error, when the terminal is closed
 	_ = cmd.Wait()                     // reports the signal
