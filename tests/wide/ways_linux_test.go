@@ -2,7 +2,7 @@ package wide
 
 import (
 	"bufio"
-	"io"
+	"bytes"
 	"strings"
 	"syscall"
 	"time"
@@ -34,18 +34,23 @@ func terminal(w *e2e.World, flags ...string) {
 	must(w.T, err)
 	defer screen.Close()
 	defer time.AfterFunc(e2e.Limit, func() { _ = cmd.Process.Kill() }).Stop()
-	output := bufio.NewReader(screen)
-	await := func(text string) {
-		for drawn := ""; !strings.HasSuffix(drawn, text); {
-			drawn, err = output.ReadString(text[len(text)-1])
-			must(w.T, err)
+	const query = ansi.RequestPrimaryDeviceAttributes // left unanswered, it delays the start and the exit
+	var drawn []byte
+	answered := false
+	// Reading ends in an error, when the terminal is closed.
+	for output := bufio.NewReader(screen); err == nil; {
+		var next byte
+		next, err = output.ReadByte()
+		switch drawn = append(drawn, next); {
+		case bytes.HasSuffix(drawn, []byte(query)):
+			_, _ = screen.WriteString(ansi.PrimaryDeviceAttributes(62)) // verboo may have gone
+		case !answered && bytes.HasSuffix(drawn, []byte(answer)):
+			answered = true
+			must(w.T, cmd.Process.Signal(syscall.SIGTERM))
 		}
 	}
-	await(ansi.RequestPrimaryDeviceAttributes) // the interface waits a while for a terminal that is silent
-	_, err = screen.WriteString(ansi.PrimaryDeviceAttributes(62))
-	must(w.T, err)
-	await(answer)
-	must(w.T, cmd.Process.Signal(syscall.SIGTERM))
-	_, _ = io.Copy(io.Discard, screen) // ends in an error, when the terminal is closed
-	_ = cmd.Wait()                     // reports the signal
+	_ = cmd.Wait() // reports the signal
+	if !answered {
+		w.T.Fatalf("the answer was not drawn:\n%.4000q", drawn)
+	}
 }
