@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/kernel"
 	"github.com/verboo-kernel/verboo/kernel/dropin"
 	"github.com/verboo-kernel/verboo/kernel/host"
@@ -97,9 +97,8 @@ func (a *app) statuses(inSession bool) (all []events.PluginStatus) {
 }
 
 func (a *app) listPlugins(inSession bool) string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	row := func(cells ...string) { fmt.Fprintln(table, strings.Join(cells, "\t")) }
+	var rows []string
+	row := func(cells ...string) { rows = append(rows, strings.Join(cells, "\t")) }
 	row("NAME", "KIND", "STATE", "PID", "RESTARTS", "OFFERS")
 	found, listed := a.dropIns.found, map[string]bool{}
 	for _, s := range a.statuses(inSession) {
@@ -128,8 +127,7 @@ func (a *app) listPlugins(inSession bool) string {
 			row(p.Name, "drop-in", "passed over", "-", "-", "("+clip.Line(p.Fault.Error(), 300)+")")
 		}
 	}
-	_ = table.Flush() // into memory
-	return strings.TrimSpace(text.String())
+	return strings.TrimSpace(prose.Table(rows))
 }
 
 // offersOf names the first few tools and commands, and counts the rest.
@@ -152,7 +150,7 @@ func offersOf(m events.Manifest) string {
 	counts := []int{len(m.Contexts), len(m.Guards), len(m.Subscriptions)}
 	for i, noun := range []string{"context", "guard", "subscription"} {
 		if counts[i] > 0 {
-			offers = append(offers, plural(counts[i], noun))
+			offers = append(offers, prose.Count(counts[i], noun))
 		}
 	}
 	return cmp.Or(strings.Join(offers, ", "), "-")

@@ -6,13 +6,13 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/queue"
 )
 
@@ -75,7 +75,8 @@ func (a *app) nodesCommand() *cobra.Command {
 		for _, n := range nodes {
 			rows = append(rows, nodeRow(n))
 		}
-		return printTable(rows)
+		headless.Print(os.Stdout, prose.Table(rows))
+		return nil
 	}
 	return c
 }
@@ -92,14 +93,4 @@ func nodeRow(n queue.Node) string {
 		}
 	}
 	return strings.Join([]string{n.Name, load, time.Since(n.Started).Round(time.Second).String(), n.Version, strings.Join(queues, ", ")}, "\t")
-}
-
-// printTable aligns rows whose cells have tabs between them.
-func printTable(rows []string) error {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, strings.Join(rows, "\n"))
-	err := table.Flush()
-	headless.Print(os.Stdout, text.String())
-	return err
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/node"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/kernel"
 	"github.com/verboo-kernel/verboo/kernel/project"
@@ -117,7 +118,7 @@ func (a *app) serveProject(ctx context.Context, n *node.Node, o *serveOptions) (
 	}
 	return n.Serve(ctx, func() {
 		n.Log(fmt.Sprintf("serving %s, %s at a time\nverboo: NATS clients: %s, with a token from %s",
-			a.project.Cwd, plural(o.concurrency, "task"), server.Address.URL, dir.AddressFile()))
+			a.project.Cwd, prose.Count(o.concurrency, "task"), server.Address.URL, dir.AddressFile()))
 	})
 }
 
@@ -178,7 +179,7 @@ func (a *app) serveHub(ctx context.Context, n *node.Node, o *serveOptions) (err 
 		n.AddRepository(repo, filepath.Join(home, queue.NameOf(repo)))
 	}
 	return n.Serve(ctx, func() {
-		n.Log(fmt.Sprintf("serving %s as %s, %s at a time", strings.Join(queues, ", "), n.Name, plural(o.concurrency, "task")))
+		n.Log(fmt.Sprintf("serving %s as %s, %s at a time", strings.Join(queues, ", "), n.Name, prose.Count(o.concurrency, "task")))
 	})
 }
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +11,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/kernel/journal"
 )
 
@@ -50,7 +49,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 				return usage("--days cannot be negative")
 			}
 			deleted, err := a.store().Prune(time.Now().AddDate(0, 0, -days))
-			fmt.Printf("Deleted %s.\n", plural(deleted, "session"))
+			fmt.Printf("Deleted %s.\n", prose.Count(deleted, "session"))
 			return err
 		},
 	}
@@ -80,15 +79,12 @@ func (a *app) listSessions(asJSON bool) error {
 		headless.Say(os.Stderr, "this project has no sessions")
 		return nil
 	}
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tUPDATED\tSIZE\tSUBJECT")
+	rows := []string{"ID\tUPDATED\tSIZE\tSUBJECT"}
 	for _, s := range sessions {
-		fmt.Fprintf(table, "%s\t%s\t%d KB\t%s\n", s.ID, s.Updated.Format("2006-01-02 15:04"), s.Bytes>>10+1, clip.Line(s.Subject, 70))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%d KB\t%s", s.ID, s.Updated.Format("2006-01-02 15:04"), s.Bytes>>10+1, clip.Line(s.Subject, 70)))
 	}
-	err = table.Flush()
-	headless.Print(os.Stdout, text.String())
-	return err
+	headless.Print(os.Stdout, prose.Table(rows))
+	return nil
 }
 
 func (a *app) showSession(id string, asJSON bool) (failed error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/queue"
 )
 
@@ -120,7 +121,8 @@ func (t *tasks) list(ctx context.Context, q *queue.Queue, _ string) error {
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t$%.2f\t%s",
 			e.ID, e.Status, e.Submitted.Local().Format("2006-01-02 15:04"), e.Result.Usage.CostUSD, subject))
 	}
-	return printTable(rows)
+	headless.Print(os.Stdout, prose.Table(rows))
+	return nil
 }
 
 func (t *tasks) show(ctx context.Context, q *queue.Queue, id string) error {

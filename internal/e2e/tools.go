@@ -1,6 +1,8 @@
 package e2e
 
-import "github.com/verboo-kernel/verboo/internal/scripted"
+import (
+	"github.com/verboo-kernel/verboo/internal/scripted"
+)
 
 // Tools has the model make the calls in one reply of a headless run, and returns
 // the results that it was given.
@@ -10,6 +12,5 @@ func (w *World) Tools(calls []scripted.Reply, flags ...string) []scripted.Result
 	if r := w.Headless("go", flags...); r.Code != 3 { // which says that a call lacked approval
 		r.Want(0)
 	}
-	requests := w.Model.Requests()
-	return requests[len(requests)-1].Results()
+	return w.Model.Last().Results()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 )
 
@@ -53,9 +54,7 @@ func HubOf(setup events.Setup) (h Hub, err error) {
 		} else if given {
 			*field = value
 		}
-		if rest, ok := strings.CutPrefix(*field, "~/"); ok {
-			*field = setup.UserHome + "/" + rest
-		}
+		*field = pathname.Expand(setup.UserHome, *field)
 	}
 	return h, h.check()
 }

@@ -77,6 +77,13 @@ func Shell(commands ...string) (all Reply) {
 // Fail replies with an HTTP error.
 func Fail(status int, body string) Reply { return Reply{Status: status, Body: body} }
 
+// Held keeps a reply back until release is called. asked closes when its request arrives.
+func Held(r Reply) (_ Reply, asked <-chan struct{}, release func()) {
+	arrived, hold := make(chan struct{}), make(chan struct{})
+	r.Before, r.Hold = func(*Request) { close(arrived) }, hold
+	return r, arrived, func() { close(hold) }
+}
+
 // stopReason picks among a protocol's three words.
 func (r Reply) stopReason(truncated, calls, done string) string {
 	switch {

@@ -104,6 +104,12 @@ func (s *Server) SetWindow(tokens int) {
 // Requests returns the requests so far, in order of arrival.
 func (s *Server) Requests() []*Request { return s.WaitRequests(0) }
 
+// Last returns the latest request.
+func (s *Server) Last() *Request {
+	requests := s.Requests()
+	return requests[len(requests)-1]
+}
+
 // WaitRequests is Requests, once there are at least n.
 func (s *Server) WaitRequests(n int) []*Request {
 	s.t.Helper()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/kernel/history"
 	"github.com/verboo-kernel/verboo/kernel/mask"
@@ -101,7 +102,7 @@ func (a *Agent) ask(ctx context.Context, r request) (*events.Event, error) {
 		}
 		if !verdict.Retry || round == maxRounds || ctx.Err() != nil {
 			if !refused {
-				err = events.Errorf(failed.ErrorCode, "%s failed after %s: %v", e.Model, attempts(e.Attempt), err)
+				err = events.Errorf(failed.ErrorCode, "%s failed after %s: %v", e.Model, prose.Count(e.Attempt, "attempt"), err)
 			}
 			return nil, err
 		}
@@ -112,13 +113,6 @@ func (a *Agent) ask(ctx context.Context, r request) (*events.Event, error) {
 			s.mu.Unlock()
 		}
 	}
-}
-
-func attempts(n int) string {
-	if n == 1 {
-		return "1 attempt"
-	}
-	return fmt.Sprintf("%d attempts", n)
 }
 
 // propose returns the ModelRequest event that guards are asked about.

@@ -54,7 +54,7 @@ func BenchmarkTwentyIdleDropIns(b *testing.B) {
 			times[i] = append(times[i], time.Since(start).Seconds()*1000)
 		}
 	}
-	if extra := len(last(worlds[1]).Tools) - len(last(worlds[0]).Tools); extra != 20 {
+	if extra := len(worlds[1].Model.Last().Tools) - len(worlds[0].Model.Last().Tools); extra != 20 {
 		b.Fatalf("%d of the plugins' tools were offered", extra)
 	}
 	median := func(all []float64) float64 { slices.Sort(all); return all[len(all)/2] }

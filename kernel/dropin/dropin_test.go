@@ -49,11 +49,6 @@ func install(w *e2e.World, file, kind string) {
 	w.Run("plugin", "reload")
 }
 
-func last(w *e2e.World) *scripted.Request {
-	requests := w.Model.Requests()
-	return requests[len(requests)-1]
-}
-
 // ask runs a prompt, and returns the request and stderr.
 func ask(t *testing.T, w *e2e.World, flags ...string) (*scripted.Request, string) {
 	t.Helper()
@@ -62,7 +57,7 @@ func ask(t *testing.T, w *e2e.World, flags ...string) (*scripted.Request, string
 	if r.Code != 0 {
 		t.Fatalf("%+v", r)
 	}
-	return last(w), r.Stderr
+	return w.Model.Last(), r.Stderr
 }
 
 func offered(t *testing.T, r *scripted.Request, want map[string]bool) {
@@ -167,7 +162,7 @@ func TestReload(t *testing.T) {
 	user := w.Open()
 	w.Model.Add(scripted.Call("Old", nil), do("fork"), scripted.Say("done"))
 	user.Turn("one")
-	pid := e2e.PIDs(last(w).LastResult().Text)[0]
+	pid := e2e.PIDs(w.Model.Last().LastResult().Text)[0]
 
 	put(w, userDir(w)+"/changes", mockScript("Newer"))
 	put(w, userDir(w)+"/comes", mockScript("Come"))
@@ -177,8 +172,8 @@ func TestReload(t *testing.T) {
 	e2e.Contains(t, user.Submit("/plugins reload").Output, "changes: reloaded", "comes: added", "goes: removed")
 	w.Model.Add(scripted.Call("Newer", scripted.Args{"text": "one"}), scripted.Say("done"))
 	user.Turn("two")
-	offered(t, last(w), map[string]bool{"Come": true, "Old": false, "Gone": false})
-	e2e.Contains(t, last(w).LastResult().Text, "Newer one")
+	offered(t, w.Model.Last(), map[string]bool{"Come": true, "Old": false, "Gone": false})
+	e2e.Contains(t, w.Model.Last().LastResult().Text, "Newer one")
 	e2e.Contains(t, user.Submit("/plugins").Output, fmt.Sprint(" ", pid, " "))
 }
 

@@ -55,7 +55,7 @@ func TestCrashLoopEndsUntilReload(t *testing.T) {
 	}
 	w.Model.Add(scripted.Say("done"))
 	user.Turn("go")
-	e2e.Contains(t, last(w).LastResult().Text, "is off")
+	e2e.Contains(t, w.Model.Last().LastResult().Text, "is off")
 	if n := starts(w, "unruly") - before; n != 5 {
 		t.Errorf("it was started %d times", n)
 	}
@@ -63,7 +63,7 @@ func TestCrashLoopEndsUntilReload(t *testing.T) {
 	user.Submit("/plugins reload")
 	w.Model.Add(do("nothing"), scripted.Say("done"))
 	user.Turn("again")
-	e2e.Contains(t, last(w).LastResult().Text, "done")
+	e2e.Contains(t, w.Model.Last().LastResult().Text, "done")
 }
 
 func TestEagerCrashLoopIsNamed(t *testing.T) {
@@ -91,7 +91,7 @@ func TestHungContextHoldsUpOneStart(t *testing.T) {
 		w.Model.Add(scripted.Say("done"))
 		user.Turn("go")
 		e2e.Eventually(t, "its start", func() bool { return listed(user.Submit("/plugins").Output, "dawdling")[2] == "running" })
-		return strings.Contains(last(w).System, "fresh news")
+		return strings.Contains(w.Model.Last().System, "fresh news")
 	}
 	if hasNews() {
 		t.Error("the next start waited for it too")
@@ -111,7 +111,7 @@ func TestHungPromptGuardHoldsUpOnePrompt(t *testing.T) {
 	isHeard := func() bool {
 		w.Model.Add(scripted.Say("done"))
 		user.Turn("go")
-		return last(w).Contains("a word from the guard")
+		return w.Model.Last().Contains("a word from the guard")
 	}
 	if isHeard() {
 		t.Error("the next prompt waited for it too")

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/usertext"
 )
 
@@ -60,7 +61,7 @@ func homes(getenv func(string) string) (p events.Project, err error) {
 }
 
 func root(p events.Project) string {
-	if dir, ok := nearest(p.Cwd, isWorkTree); ok {
+	if dir, ok := nearest(p.Cwd, pathname.IsWorkTree); ok {
 		return dir
 	}
 	dir, _ := nearest(p.Cwd, func(dir string) bool {
@@ -81,14 +82,6 @@ func nearest(start string, matches func(dir string) bool) (string, bool) {
 			return start, false
 		}
 	}
-}
-
-func isWorkTree(dir string) bool {
-	info, err := os.Stat(filepath.Join(dir, ".git"))
-	if err == nil && info.IsDir() {
-		_, err = os.Lstat(filepath.Join(dir, ".git", "HEAD"))
-	}
-	return err == nil
 }
 
 // repository names what all work trees of one repository have in common. A

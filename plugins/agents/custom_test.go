@@ -196,7 +196,7 @@ func TestALinkOutOfTheProjectNeedsTrust(t *testing.T) {
 	}
 	e2e.Contains(t, w.Headless("go", "--agent", "diary").Want(2).Stderr, "leads out of the project")
 	w.Headless("go", "--agent", "diary", "--trust-project").Want(0)
-	e2e.Contains(t, last(w).System, "PRIVATE")
+	e2e.Contains(t, w.Model.Last().System, "PRIVATE")
 }
 
 func withAgents(t testing.TB, n int) *e2e.World {
@@ -214,10 +214,10 @@ func TestManyAgentsAreAllNamedInLittleSpace(t *testing.T) {
 	size := func(n int) int {
 		w := withAgents(t, n)
 		w.Headless("go").Want(0)
-		if named := strings.Count(string(last(w).Body), "- expert-"); named != n {
+		if named := strings.Count(string(w.Model.Last().Body), "- expert-"); named != n {
 			t.Errorf("%d of %d agents are named", named, n)
 		}
-		return len(last(w).Body)
+		return len(w.Model.Last().Body)
 	}
 	if added := max(size(100), size(500)) - size(0); added > 12_000 {
 		t.Errorf("the agents add %d bytes to each request", added)
@@ -260,7 +260,7 @@ func TestAnAgentMayUseAnotherProvider(t *testing.T) {
 	w.Write("~/.agents/agents/near.md", "---\nmodel: gone/away\n---\n")
 	w.Write(".agents/agents/near.md", "---\nmodel: local/coder\n---\n")
 	w.Headless("go").Want(0)
-	e2e.Contains(t, last(w).LastResult().Text, "from nearby")
+	e2e.Contains(t, w.Model.Last().LastResult().Text, "from nearby")
 }
 
 func TestAnOpenCodeAgentThatMayNotEditCannotWrite(t *testing.T) {

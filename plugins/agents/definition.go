@@ -13,8 +13,9 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/frontmatter"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
@@ -56,7 +57,7 @@ func read(path string, claude bool) *definition {
 		d.disabled = err
 		return d
 	}
-	d.name, d.description = cmp.Or(oneLine(doc.Text("name")), d.stem), doc.Text("description")
+	d.name, d.description = cmp.Or(prose.PlainLine(doc.Text("name")), d.stem), doc.Text("description")
 	d.role = events.Role{Prompt: doc.Body, MaxToolCalls: defaultMaxToolCalls}
 	if model := doc.Text("model"); !strings.EqualFold(model, "inherit") {
 		d.model = model
@@ -101,7 +102,7 @@ func (d *definition) warn(line int, format string, args ...any) {
 // readUntrusted reads an agent of an untrusted project, which may only restrict.
 // Through a link, it could put any file of the user's in a prompt.
 func readUntrusted(path, root string, claude bool) *definition {
-	if _, inside := workfile.Below(root, permission.Resolve(root, "", path)); !inside {
+	if _, inside := pathname.Below(root, permission.Resolve(root, "", path)); !inside {
 		d := unread(path)
 		d.disabled = fmt.Errorf(`%s leads out of the project, so it needs "verboo trust"`, path)
 		return d
@@ -142,9 +143,5 @@ const summaryBytes = 200
 // summary is the start of the description, on one line.
 func (d *definition) summary() string {
 	text, _, _ := strings.Cut(d.description, "<example>")
-	return clip.Head(oneLine(strings.ReplaceAll(text, `\n`, " ")), summaryBytes)
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	return clip.Head(prose.PlainLine(strings.ReplaceAll(text, `\n`, " ")), summaryBytes)
 }

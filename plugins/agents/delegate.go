@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -100,7 +101,7 @@ func (p *plugin) spawn(ctx context.Context, call *sdk.Call, r request, judged st
 		r.Model = ""
 	}
 	worker, err := call.Host.Spawn(ctx, events.SpawnRequest{Ref: call.Ref, Type: d.stem, Task: events.Task{
-		Prompt: r.Prompt, Subject: oneLine(r.Description), Model: r.Model, Options: options(r.Isolation),
+		Prompt: r.Prompt, Subject: prose.PlainLine(r.Description), Model: r.Model, Options: options(r.Isolation),
 	}})
 	switch {
 	case err != nil:

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/filter"
@@ -127,7 +128,7 @@ func (d *definition) describe(l listing) string {
 		lines = append(lines, "problem: "+strings.TrimPrefix(strings.Replace(problem, d.path+":", "line ", 1), "line  "))
 	}
 	for i := range lines {
-		lines[i] = oneLine(lines[i])
+		lines[i] = prose.PlainLine(lines[i])
 	}
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n  ")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/featureflag"
 	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -77,7 +78,7 @@ func roll(agents []events.Agent) string {
 			finished++
 		}
 		if a.Running || finished <= recalled {
-			lines = append(lines, fmt.Sprintf("- %s (%s): %s", a.AgentID, workers.State(a), clip.Head(oneLine(a.Subject), 100)))
+			lines = append(lines, fmt.Sprintf("- %s (%s): %s", a.AgentID, workers.State(a), clip.Head(prose.PlainLine(a.Subject), 100)))
 		}
 	}
 	slices.Reverse(lines)

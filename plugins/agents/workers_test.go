@@ -22,11 +22,6 @@ func releasing(reply scripted.Reply, release chan struct{}) scripted.Reply {
 	return reply
 }
 
-func last(w *e2e.World) *scripted.Request {
-	all := w.Model.Requests()
-	return all[len(all)-1]
-}
-
 func TestWorkersOfOneReplyRunAtOnceAndCanBeContinued(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Calls(call("Agent", args{"prompt": "ONE"}), call("Agent", args{"prompt": "TWO", "subagent_type": "explore"})), say("ok"))
@@ -36,11 +31,11 @@ func TestWorkersOfOneReplyRunAtOnceAndCanBeContinued(t *testing.T) {
 	s := w.Open(e2e.Bypass)
 	s.Turn("PRIVATE")
 	id := s.Await(events.AgentSpawned, func(e events.Event) bool { return e.TaskDescription == "ONE" }).AgentID
-	e2e.Contains(t, last(w).Results()[0].Text, id, "first report")
+	e2e.Contains(t, w.Model.Last().Results()[0].Text, id, "first report")
 
 	w.Model.Add(call("SendMessage", args{"to": id, "message": "more"}), say("ok"))
 	s.Turn("go on")
-	if r := last(w); r.Count("first report") != 1 || r.Count("second report") != 1 || w.Exists("f") {
+	if r := w.Model.Last(); r.Count("first report") != 1 || r.Count("second report") != 1 || w.Exists("f") {
 		t.Errorf("reports: %d and %d; f: %t", r.Count("first report"), r.Count("second report"), w.Exists("f"))
 	}
 	if r := w.Model.Requests()[6]; r.LastUser() != "more" || !r.Contains("first report") || r.Contains("PRIVATE") {
@@ -64,7 +59,7 @@ func TestAHeadlessRunWaitsForABackgroundWorkerThatItSteers(t *testing.T) {
 		return held(call("SendMessage", args{"to": id, "message": "turn left"}), asked)
 	})
 	e2e.Contains(t, w.Headless("go").Want(0).Stdout, "all done")
-	if n := last(w).Count("late report"); n != 1 {
+	if n := w.Model.Last().Count("late report"); n != 1 {
 		t.Errorf("the report arrived %d times", n)
 	}
 }
@@ -162,7 +157,7 @@ func TestEachReportArrivesOnceAcrossKills(t *testing.T) {
 	w.Headless("and?", "--resume", session).Want(0)
 	all := w.Model.Requests()
 	e2e.Contains(t, all[7].LastResult().Text, "you have no worker")
-	if r := last(w); r.Count("quick report") != 1 || r.Count("middle report") != 1 || r.Count("did not finish") != 1 || all[len(all)-2].Count("deep report") != 1 {
+	if r := w.Model.Last(); r.Count("quick report") != 1 || r.Count("middle report") != 1 || r.Count("did not finish") != 1 || all[len(all)-2].Count("deep report") != 1 {
 		t.Errorf("the main agent saw %+v", r.Messages)
 	}
 }
@@ -189,10 +184,10 @@ func TestOneRequestStartsAtMost500Workers(t *testing.T) {
 		w.Model.WaitRequests(n)
 	}
 	process.Wait().Want(0)
-	e2e.Contains(t, last(w).LastResult().Text, "500 workers were started")
+	e2e.Contains(t, w.Model.Last().LastResult().Text, "500 workers were started")
 	fanOut(w, 1)
 	w.Headless("more", "--continue").Want(0)
-	e2e.Contains(t, last(w).LastResult().Text, "finished")
+	e2e.Contains(t, w.Model.Last().LastResult().Text, "finished")
 }
 
 func cpuOf(ended *e2e.Process) time.Duration {

@@ -58,9 +58,9 @@ func TestClearingComesBeforeASummary(t *testing.T) {
 	w.Headless("read them all").Want(0)
 	w.wantSummaries(0)
 	w.wantNoOverflow()
-	w.lacks(w.last(), "file-0.")
-	w.has(w.last(), "file-17.", "file-18.", "file-19.")
-	if first := w.last().Messages[2].Results[0].Text; first != cleared {
+	w.lacks(w.Model.Last(), "file-0.")
+	w.has(w.Model.Last(), "file-17.", "file-18.", "file-19.")
+	if first := w.Model.Last().Messages[2].Results[0].Text; first != cleared {
 		t.Errorf("the first result is %.80q", first)
 	}
 }
@@ -85,7 +85,7 @@ func TestOldResultsAreCleared(t *testing.T) {
 		w.age(c.age)
 		w.step(read("new"))
 		w.Headless("read more", "--continue").Want(0)
-		if r := w.last(); r.Contains(cleared) != c.cleared || r.Contains("OLD-TEXT") == c.cleared || !r.Contains("NEW-TEXT") {
+		if r := w.Model.Last(); r.Contains(cleared) != c.cleared || r.Contains("OLD-TEXT") == c.cleared || !r.Contains("NEW-TEXT") {
 			t.Errorf("%+v: %v", c, r.Messages)
 		}
 		w.wantSummaries(0)
@@ -127,7 +127,7 @@ func TestAnEndedTurnIsNotRestarted(t *testing.T) {
 	w.step(reporting(190_000, scripted.Say("done")))
 	w.Headless("work").Want(0)
 	w.Headless("/compact", "--continue").Want(0)
-	if n := len(w.Model.Requests()); n != 2 || !asksSummary(w.last()) {
+	if n := len(w.Model.Requests()); n != 2 || !asksSummary(w.Model.Last()) {
 		t.Errorf("%d requests", n)
 	}
 }
@@ -205,8 +205,8 @@ func TestResultsLargerThanTheWindow(t *testing.T) {
 	w.step(scripted.Calls(read("big"), read("./big"), read("././big")))
 	w.Headless("THE-REQUEST").Want(0)
 	w.wantNoOverflow()
-	if w.has(w.last(), "THE-REQUEST"); len(w.last().Results()) != 3 {
-		t.Errorf("results: %v", w.last().Results())
+	if w.has(w.Model.Last(), "THE-REQUEST"); len(w.Model.Last().Results()) != 3 {
+		t.Errorf("results: %v", w.Model.Last().Results())
 	}
 }
 
@@ -235,7 +235,7 @@ func TestHeavyWorkKeepsGoing(t *testing.T) {
 			prompt := "THE-REQUEST " + filler(window/20) + "ITS-END"
 			r := w.Headless(prompt).Want(0)
 			w.wantNoOverflow()
-			if w.has(w.last(), prompt); strings.Contains(r.Stderr, "Compaction failed") {
+			if w.has(w.Model.Last(), prompt); strings.Contains(r.Stderr, "Compaction failed") {
 				t.Error(r.Stderr)
 			}
 		})
@@ -255,6 +255,6 @@ func TestWorkersAreCompacted(t *testing.T) {
 	w.wantNoOverflow()
 	all := w.Model.Requests()
 	w.has(all[len(all)-2], "THE-BRIEF", "THE-SUMMARY")
-	w.has(w.last(), "THE-REPORT")
-	w.lacks(w.last(), "THE-SUMMARY")
+	w.has(w.Model.Last(), "THE-REPORT")
+	w.lacks(w.Model.Last(), "THE-SUMMARY")
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -57,7 +57,7 @@ func (v *view) parse(arguments string) (order, error) {
 	}
 	turns := v.turns()
 	if notNumber != nil || n < 1 || n > len(turns) {
-		return o, events.Errorf(events.CodeInvalid, "/compact %s needs the number of a turn; /context lists the %s", words[0], workfile.Count(len(turns), "turn"))
+		return o, events.Errorf(events.CodeInvalid, "/compact %s needs the number of a turn; /context lists the %s", words[0], prose.Count(len(turns), "turn"))
 	}
 	o.focus = strings.Join(words[2:len(words)-2], " ")
 	if words[0] == "from" {

@@ -24,9 +24,9 @@ func TestCompactAndUndo(t *testing.T) {
 	if state := status(s, "compactor").State; state != events.PluginIdle {
 		t.Errorf("with room to spare the compactor is %s", state)
 	}
-	before := w.last()
+	before := w.Model.Last()
 	e2e.Contains(t, s.Submit("/compact as decisões de API").Output, "The context went from")
-	asked := w.last()
+	asked := w.Model.Last()
 	if !asked.Extends(before) || asked.MaxTokens > 20_000 {
 		t.Errorf("the summary request misses the cache, or allows %d tokens", asked.MaxTokens)
 	}
@@ -65,7 +65,7 @@ func TestUpToKeepsTheEnd(t *testing.T) {
 		e2e.Contains(t, w.refusal(s, "/compact "+bad), "needs the number of a turn")
 	}
 	s.Submit("/compact up_to 2")
-	w.lacks(w.last(), "ask-three")
+	w.lacks(w.Model.Last(), "ask-three")
 	r := w.turn(s, "next")
 	w.has(r, "THE-SUMMARY", "ask-three", "answer-three")
 	w.lacks(r, "ask-one", "answer-two")
@@ -123,8 +123,8 @@ func TestTheCachedPrefixFollowsItsFlag(t *testing.T) {
 	w := newWorld(t, 200_000, `"featureFlags": {"file": "~/flags.json"}`)
 	w.Write("~/flags.json", `{"features": {"tengu_compact_cache_prefix": {"defaultValue": false}}}`)
 	threeTurns(w).Submit("/compact")
-	if w.has(w.last(), "<transcript>", "answer-three"); len(w.last().Tools) > 0 {
-		t.Errorf("the request has tools: %v", w.last().Tools)
+	if w.has(w.Model.Last(), "<transcript>", "answer-three"); len(w.Model.Last().Tools) > 0 {
+		t.Errorf("the request has tools: %v", w.Model.Last().Tools)
 	}
 }
 
@@ -132,7 +132,7 @@ func TestAFailedSummaryChangesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 200_000)
 	s := threeTurns(w)
-	before := w.last()
+	before := w.Model.Last()
 	w.summary(read("x"), scripted.Reply{})
 	e2e.Contains(t, w.refusal(s, "/compact"), "no summary")
 	if !w.turn(s, "next").Extends(before) {

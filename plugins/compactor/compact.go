@@ -9,7 +9,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -71,7 +71,7 @@ func (j *job) compact(ctx context.Context, v *view, o order) error {
 		m.Blocks[0].Source = summarySource
 		with = append(with, m)
 		text = fmt.Sprintf("Compacted %s (%s tokens) into a summary of %s. /compact undo takes it back.",
-			workfile.Count(o.to-o.from, "message"), short(v.size(o.from, o.to)), short(events.EstimateTokens(len(summary))))
+			prose.Count(o.to-o.from, "message"), short(v.size(o.from, o.to)), short(events.EstimateTokens(len(summary))))
 	}
 	err = j.host.Rewrite(ctx, events.RewriteRequest{
 		Ref: j.scope.Ref, Version: v.Version, Refresh: true, Reserve: v.ContextWindow - v.threshold, Text: text,

@@ -82,7 +82,7 @@ func TestEveryStepOfARandomTurn(t *testing.T) {
 			w.step(step)
 		}
 		w.Headless("THE-REQUEST").Want(0)
-		w.has(w.last(), "THE-REQUEST", "THE-SUMMARY")
+		w.has(w.Model.Last(), "THE-REQUEST", "THE-SUMMARY")
 		w.Headless("resumed", "--continue").Want(0)
 	}
 	if n := len(w.Events(events.HistoryRewritten)); n != 2*len(steps) {

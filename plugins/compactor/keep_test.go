@@ -9,13 +9,6 @@ import (
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
-// held returns a reply that waits, once it has been asked for, until it is released.
-func held(r scripted.Reply) (reply scripted.Reply, asked <-chan struct{}, release func()) {
-	arrived, hold := make(chan struct{}), make(chan struct{})
-	r.Before, r.Hold = func(*scripted.Request) { close(arrived) }, hold
-	return r, arrived, func() { close(hold) }
-}
-
 func (w *world) await(asked <-chan struct{}) {
 	w.T.Helper()
 	e2e.Eventually(w.T, "a request", func() bool {
@@ -83,15 +76,15 @@ func TestTheWorkInHandIsPutBack(t *testing.T) {
 	w.Write("f", "CHANGED-f")
 	w.Headless("/compact", "--continue", "--disallowedTools", "Read(e)").Want(0)
 	w.Headless("go on", "--continue").Want(0)
-	w.has(w.last(), "SKILL-BODY", "OPEN-ITEM", "TEXT-OF-b", "TEXT-OF-c", "TEXT-OF-d", "CHANGED-f")
-	w.lacks(w.last(), "TEXT-OF-a", "TEXT-OF-e", "TEXT-OF-f")
+	w.has(w.Model.Last(), "SKILL-BODY", "OPEN-ITEM", "TEXT-OF-b", "TEXT-OF-c", "TEXT-OF-d", "CHANGED-f")
+	w.lacks(w.Model.Last(), "TEXT-OF-a", "TEXT-OF-e", "TEXT-OF-f")
 }
 
 func TestWhatTheUserAddsStaysWordForWord(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 200_000)
 	w.Write("f", "text")
-	first, asked, release := held(read("f"))
+	first, asked, release := scripted.Held(read("f"))
 	w.step(first, read("f"), reporting(170_000, read("f")), read("f"), reporting(170_000, read("f")))
 	s := w.Open()
 	s.Submit("THE-REQUEST")
@@ -100,7 +93,7 @@ func TestWhatTheUserAddsStaysWordForWord(t *testing.T) {
 	release()
 	s.Settled()
 	w.wantSummaries(2)
-	w.has(w.last(), "THE-REQUEST", "THE-AFTERTHOUGHT", "THE-SUMMARY")
+	w.has(w.Model.Last(), "THE-REQUEST", "THE-AFTERTHOUGHT", "THE-SUMMARY")
 }
 
 func TestAWorkersReportArrivesOnce(t *testing.T) {
@@ -110,10 +103,10 @@ func TestAWorkersReportArrivesOnce(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, 200_000)
 			w.Write("f", "text")
-			report, _, finish := held(scripted.Say("THE-REPORT"))
-			full, fullAsked, fill := held(reporting(170_000, read("f")))
-			summary, summaryAsked, summarise := held(scripted.Say("THE-SUMMARY"))
-			next, nextAsked, goOn := held(read("f"))
+			report, _, finish := scripted.Held(scripted.Say("THE-REPORT"))
+			full, fullAsked, fill := scripted.Held(reporting(170_000, read("f")))
+			summary, summaryAsked, summarise := scripted.Held(scripted.Say("THE-SUMMARY"))
+			next, nextAsked, goOn := scripted.Held(read("f"))
 			w.Model.Thread("THE-BRIEF", report)
 			w.step(scripted.Call("Agent", scripted.Args{"description": "dig", "prompt": "THE-BRIEF", "run_in_background": true}), full, next)
 			w.summary(summary)
@@ -131,7 +124,7 @@ func TestAWorkersReportArrivesOnce(t *testing.T) {
 				stage.release()
 			}
 			s.Settled()
-			w.has(w.last(), "THE-SUMMARY", "THE-REPORT", "Your workers")
+			w.has(w.Model.Last(), "THE-SUMMARY", "THE-REPORT", "Your workers")
 		})
 	}
 }
@@ -142,7 +135,7 @@ func TestKillingThePluginLosesNothing(t *testing.T) {
 	s := w.Open()
 	s.Submit("/pin THE-PIN")
 	w.turn(s, "first", reporting(170_000, scripted.Say("THE-ANSWER")))
-	summary, asked, _ := held(scripted.Say("never sent"))
+	summary, asked, _ := scripted.Held(scripted.Say("never sent"))
 	w.summary(summary)
 	w.step(reporting(170_000, scripted.Say("second answer")))
 	s.Submit("second")
@@ -153,7 +146,7 @@ func TestKillingThePluginLosesNothing(t *testing.T) {
 	if done := s.Settled(); done.Outcome != events.Success {
 		t.Fatalf("%s: %s", done.Outcome, done.Error)
 	}
-	w.has(w.last(), "THE-PIN", "THE-ANSWER")
+	w.has(w.Model.Last(), "THE-PIN", "THE-ANSWER")
 	w.await(w.summaryRequests()[0].HungUp)
 	w.has(w.turn(s, "third"), "THE-PIN", "THE-SUMMARY")
 }
@@ -163,7 +156,7 @@ func TestAnInterruptedSummaryIsNoFailure(t *testing.T) {
 	w := newWorld(t, 200_000)
 	s := w.Open()
 	w.turn(s, "first", reporting(170_000, scripted.Say("a")))
-	summary, asked, _ := held(scripted.Say("never sent"))
+	summary, asked, _ := scripted.Held(scripted.Say("never sent"))
 	w.summary(summary)
 	s.Submit("second")
 	w.await(asked)

@@ -123,9 +123,9 @@ func BenchmarkResume50MB(b *testing.B) {
 				began := time.Now()
 				run := w.Start("run", "-p", "go on", "--continue")
 				run.Wait().Want(0)
-				total, cpu = total+w.last().Time.Sub(began), cpu+run.Cmd.ProcessState.UserTime()+run.Cmd.ProcessState.SystemTime()
+				total, cpu = total+w.Model.Last().Time.Sub(began), cpu+run.Cmd.ProcessState.UserTime()+run.Cmd.ProcessState.SystemTime()
 			}
-			w.has(w.last(), "THE-SUMMARY")
+			w.has(w.Model.Last(), "THE-SUMMARY")
 			b.ReportMetric(float64(total)/float64(b.N), "ns/op")
 			b.ReportMetric(float64(cpu)/float64(b.N), "cpu-ns/op")
 			b.ReportMetric(float64(strings.Count(w.Read(paths[0]), "\n")), "events")

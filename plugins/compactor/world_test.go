@@ -70,11 +70,6 @@ func (w *world) summaryRequests() []*scripted.Request {
 	return slices.DeleteFunc(w.Model.Requests(), func(r *scripted.Request) bool { return !asksSummary(r) })
 }
 
-func (w *world) last() *scripted.Request {
-	all := w.Model.Requests()
-	return all[len(all)-1]
-}
-
 // turn runs a prompt that must succeed, and returns its last request.
 func (w *world) turn(s *e2e.Session, prompt string, replies ...scripted.Reply) *scripted.Request {
 	w.T.Helper()
@@ -82,7 +77,7 @@ func (w *world) turn(s *e2e.Session, prompt string, replies ...scripted.Reply) *
 	if done := s.Turn(prompt); done.Outcome != events.Success {
 		w.T.Fatalf("%.40q ended as %s: %s", prompt, done.Outcome, done.Error)
 	}
-	return w.last()
+	return w.Model.Last()
 }
 
 // refusal returns the error of an input that must be refused.

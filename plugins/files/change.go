@@ -11,6 +11,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -102,7 +104,7 @@ func (p *plugin) withChange(ctx context.Context, call *sdk.Call, r request, flag
 	if c.after, err = c.apply(edits); err != nil {
 		return result, err
 	}
-	name, _ := workfile.Below(call.Cwd, path)
+	name, _ := pathname.Below(call.Cwd, path)
 	c.result.Text = fmt.Sprintf("%s: %s.", name, summary)
 	if c.result.Diff, err = c.diff(name, edits); err != nil {
 		return result, err
@@ -147,5 +149,5 @@ func (in writeInput) plan(c *change) ([]udiff.Edit, string, error) {
 	case len(edits) == 0:
 		summary = "unchanged, "
 	}
-	return edits, summary + workfile.Count(lines, "line"), nil
+	return edits, summary + prose.Count(lines, "line"), nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"golang.org/x/text/encoding"
 
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
@@ -107,22 +108,7 @@ func (d *document) lineAt(offset int) int { return 1 + strings.Count(d.view[:off
 // code has its own uses for \xE7, and none for these brackets.
 const byteEscape = "‹%02X›"
 
-func escapeBytes(text []byte) []byte {
-	if utf8.Valid(text) {
-		return text
-	}
-	var out []byte
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		if r == utf8.RuneError && size == 1 {
-			out = fmt.Appendf(out, byteEscape, text[0])
-		} else {
-			out = append(out, text[:size]...)
-		}
-		text = text[size:]
-	}
-	return out
-}
+func escapeBytes(text []byte) []byte { return prose.EscapeBytes(text, byteEscape) }
 
 var byteUnescaper = sync.OnceValue(func() *strings.Replacer {
 	var pairs []string

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -123,7 +124,7 @@ func page(ctx context.Context, r *bufio.Reader, in readInput) (string, error) {
 	case number == 0:
 		return "[The file is empty.]", nil
 	case number < in.Offset:
-		return fmt.Sprintf("[The file has only %s.]", workfile.Count(number, "line")), nil
+		return fmt.Sprintf("[The file has only %s.]", prose.Count(number, "line")), nil
 	case cut && in.Limit == 1:
 		out = append(out, "[For the rest of the line, use Grep or a shell command such as cut -c.]\n"...)
 	case cut:
@@ -161,7 +162,7 @@ func listFolder(path string, in readInput) (events.ToolResult, error) {
 		return events.ToolResult{}, explain(path, err)
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "[%s is a folder with %s.]\n", path, workfile.Count(len(entries), "item"))
+	fmt.Fprintf(&out, "[%s is a folder with %s.]\n", path, prose.Count(len(entries), "item"))
 	for i, entry := range entries[min(in.Offset-1, len(entries)):] {
 		if i >= in.Limit || out.Len() > workfile.MaxResult {
 			fmt.Fprintf(&out, "[More items follow. Continue with offset=%d.]\n", in.Offset+i)

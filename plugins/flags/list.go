@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/growthbook/growthbook-golang"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/featureflag"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -86,19 +86,17 @@ func (s *source) origin(result *growthbook.FeatureResult) string {
 }
 
 func (l listing) String() string {
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "FLAG\tVALUE\tSOURCE")
+	rows := []string{"FLAG\tVALUE\tSOURCE"}
 	for _, r := range l.Flags {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", strings.Trim(strconv.Quote(r.Name), `"`), r.Value, r.Source)
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s", strings.Trim(strconv.Quote(r.Name), `"`), r.Value, r.Source))
 	}
-	_ = table.Flush() // into memory
+	table := prose.Table(rows) + "\n"
 	switch {
 	case l.Warning != "":
-		return out.String() + "\n" + l.Warning
+		return table + "\n" + l.Warning
 	case l.From != "":
-		return out.String() + "\nRead from " + l.From
+		return table + "\nRead from " + l.From
 	default:
-		return out.String() + "\nNo source is set. Name a file or a GrowthBook server in the setting \"" + settingsKey + "\"."
+		return table + "\nNo source is set. Name a file or a GrowthBook server in the setting \"" + settingsKey + "\"."
 	}
 }

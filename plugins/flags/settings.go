@@ -3,13 +3,14 @@ package flags
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"strings"
 
 	"github.com/growthbook/growthbook-golang"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/httpurl"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 )
 
@@ -34,13 +35,11 @@ func readSettings(setup events.Setup) (settings, error) {
 			return s, err
 		}
 		s.File, s.APIHost = strings.TrimSpace(s.File), strings.TrimRight(strings.TrimSpace(s.APIHost), "/")
-		switch rest, inHome := strings.CutPrefix(s.File, "~/"); {
+		switch {
 		case s.File == "" && s.APIHost == "":
 			s.File, s.APIHost = file, host
-		case inHome:
-			s.File = filepath.Join(setup.UserHome, rest)
-		case s.File != "" && !filepath.IsAbs(s.File):
-			s.File = filepath.Join(filepath.Dir(layer.File), s.File)
+		case s.File != "":
+			s.File = pathname.Absolute(setup.UserHome, filepath.Dir(layer.File), s.File)
 		}
 	}
 	s.ClientKey = strings.TrimSpace(s.ClientKey)
@@ -51,14 +50,14 @@ func readSettings(setup events.Setup) (settings, error) {
 }
 
 func (s settings) check() error {
-	switch host, err := url.Parse(s.APIHost); {
+	switch {
 	case s.RefreshSeconds < 0:
 		return errors.New(`"refreshSeconds" cannot be negative`)
 	case s.File != "" && s.APIHost != "":
 		return errors.New(`give "file" or "apiHost", not both`)
 	case s.File == "" && (s.APIHost == "") != (s.ClientKey == ""):
 		return errors.New(`a server needs both "apiHost" and "clientKey"`)
-	case s.APIHost != "" && (err != nil || host.Host == "" || host.Scheme != "http" && host.Scheme != "https"):
+	case s.APIHost != "" && !httpurl.Valid(s.APIHost):
 		return errors.New(`"apiHost" must start with https:// or http://`)
 	}
 	return nil

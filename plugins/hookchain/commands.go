@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 	"github.com/verboo-kernel/verboo/internal/wire"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
@@ -94,10 +94,10 @@ func (g *engine) check(ctx context.Context, host *sdk.Host, path string) (events
 		}
 	}
 	if len(problems) > warnings {
-		fmt.Fprintf(&out, "%s, %s.", workfile.Count(len(problems)-warnings, "error"), workfile.Count(warnings, "warning"))
+		fmt.Fprintf(&out, "%s, %s.", prose.Count(len(problems)-warnings, "error"), prose.Count(warnings, "warning"))
 		return events.CommandResult{Output: out.String(), ExitCode: exitInvalid}, nil
 	}
-	fmt.Fprintf(&out, soundPrefix+"%s, %s.", workfile.Count(len(config.Rules), "rule"), workfile.Count(warnings, "warning"))
+	fmt.Fprintf(&out, soundPrefix+"%s, %s.", prose.Count(len(config.Rules), "rule"), prose.Count(warnings, "warning"))
 	if !config.Enabled {
 		out.WriteString("\nNone will fire, since the file says \"enabled\": false.")
 	} else if !g.on {

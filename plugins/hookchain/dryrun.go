@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/userjson"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
@@ -166,6 +166,6 @@ func preview(rule *chain.Rule, step chain.Step, e *events.Event) string {
 }
 
 func (d *dryRun) result() (events.CommandResult, error) {
-	fmt.Fprintf(&d.out, "Dry run: %s would fire. Nothing was started, sent or stored.", workfile.Count(d.fired, "rule"))
+	fmt.Fprintf(&d.out, "Dry run: %s would fire. Nothing was started, sent or stored.", prose.Count(d.fired, "rule"))
 	return events.CommandResult{Output: d.out.String()}, nil
 }

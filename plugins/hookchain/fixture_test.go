@@ -55,13 +55,6 @@ func delegate(prompt string) scripted.Reply {
 	return scripted.Call("Agent", scripted.Args{"description": "a part", "prompt": prompt})
 }
 
-// held keeps a reply back until release is called. arrived is closed with its request.
-func held(reply scripted.Reply) (_ scripted.Reply, arrived <-chan struct{}, release func()) {
-	hold, came := make(chan struct{}), make(chan struct{})
-	reply.Hold, reply.Before = hold, func(*scripted.Request) { close(came) }
-	return reply, came, func() { close(hold) }
-}
-
 func (w world) await(what string, c <-chan struct{}) {
 	w.T.Helper()
 	e2e.Eventually(w.T, what, func() bool {

@@ -98,7 +98,7 @@ func TestNothingFiresOnAnInterruptedRun(t *testing.T) {
 func TestInterruptingAFallbackEndsTheChain(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, unguarded(retry, ending), giveUp("no luck"))
-	reply, arrived, _ := held(scripted.Say("never"))
+	reply, arrived, _ := scripted.Held(scripted.Say("never"))
 	w.Model.Thread(takeover, reply)
 	run := w.Start("run", "-p", "go")
 	w.await("the fallback", arrived)

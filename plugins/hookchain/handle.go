@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
@@ -198,7 +198,4 @@ func describe(e *events.Event) string {
 }
 
 // line makes any text one short line that cannot steer a terminal.
-func line(text string) string {
-	words := strings.FieldsFunc(chain.Clip(text, lineBytes), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return strings.Join(words, " ")
-}
+func line(text string) string { return prose.PlainLine(chain.Clip(text, lineBytes)) }

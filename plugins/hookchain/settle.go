@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
@@ -41,7 +41,7 @@ func (r *round) settle(ctx context.Context) error {
 		why = chain.Verdict{Reason: noRule, Detail: "no rule has another fallback"}
 	}
 	data := settledData{Attempts: fallbacks + 1, Fallbacks: fallbacks, CostUSD: usage.CostUSD, Resume: "verboo run --resume " + e.SessionID}
-	tally := fmt.Sprintf("after %s ($%.2f)", workfile.Count(data.Attempts, "attempt"), data.CostUSD)
+	tally := fmt.Sprintf("after %s ($%.2f)", prose.Count(data.Attempts, "attempt"), data.CostUSD)
 	next := "To go on: " + data.Resume
 	switch {
 	case r.family.originWaits():

@@ -12,8 +12,9 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/userjson"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
@@ -43,13 +44,7 @@ func newSource(project events.Project, store store) *source {
 }
 
 func resolve(project events.Project, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(project.UserHome, rest)
-	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(project.Cwd, path)
+	return pathname.Absolute(project.UserHome, project.Cwd, path)
 }
 
 // load reads a rule file. Its error lists every fault.
@@ -118,7 +113,7 @@ func (s *source) refresh(changed func(config *chain.Config, news string)) *chain
 	default:
 		s.config = config
 		s.store.keepRules(file)
-		changed(config, fmt.Sprintf("Hook chains reloaded: %s.", workfile.Count(len(config.Rules), "rule")))
+		changed(config, fmt.Sprintf("Hook chains reloaded: %s.", prose.Count(len(config.Rules), "rule")))
 	}
 	return s.config
 }

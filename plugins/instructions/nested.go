@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/wire"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
@@ -36,8 +36,8 @@ func (p *plugin) afterRead(ctx context.Context, host *sdk.Host, e *events.Event)
 	}
 	l := a.loader(host, e.Scope)
 	dir := filepath.Dir(permission.Resolve(e.Cwd, host.Setup.UserHome, input.Path))
-	_, inTask := workfile.Below(l.cwd, dir)
-	if _, inProject := workfile.Below(host.Setup.Root, dir); inTask || inProject {
+	_, inTask := pathname.Below(l.cwd, dir)
+	if _, inProject := pathname.Below(host.Setup.Root, dir); inTask || inProject {
 		l.addFolders(ctx, dir)
 	}
 	text := l.finish(ctx, nestedHeading)

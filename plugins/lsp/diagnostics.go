@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -110,7 +111,7 @@ func (p *plugin) diagnose(ctx context.Context, call *sdk.Call, paths []string) (
 	}
 	lines := slices.Concat(failures, notes)
 	if slices.Sort(checked); problems != nil {
-		lines = append(lines, fmt.Sprintf("%s in %s:", workfile.Count(len(problems), "problem"), workfile.Count(len(checked), "checked file")), fit(problems))
+		lines = append(lines, fmt.Sprintf("%s in %s:", prose.Count(len(problems), "problem"), prose.Count(len(checked), "checked file")), fit(problems))
 	} else if checked != nil {
 		lines = append(lines, "No problems in "+showAll(call, checked)+".")
 	}
@@ -174,7 +175,7 @@ func describe(file string, diagnostics []diagnostic) (lines []string) {
 	for _, d := range diagnostics {
 		if d.Severity != hint {
 			lines = append(lines, fmt.Sprintf("%s:%d:%d: %s: %s", file, d.Range.Start.Line+1, d.Range.Start.Character+1,
-				word(severities, max(d.Severity, 1)), strings.Join(strings.Fields(d.Message), " ")))
+				word(severities, max(d.Severity, 1)), prose.OneLine(d.Message)))
 		}
 	}
 	return lines

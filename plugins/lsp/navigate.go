@@ -41,7 +41,7 @@ func navigate(ctx context.Context, call *sdk.Call, s *server, d *document, q que
 	}
 	var text string
 	if q.Action == "hover" {
-		text = fit(strings.Split(prose(answer), "\n"))
+		text = fit(strings.Split(hoverText(answer), "\n"))
 	} else if text, err = places(ctx, call, answer); err != nil {
 		return "", err
 	}
@@ -120,8 +120,8 @@ func declaration(symbols []symbol, name string) int {
 	return -1
 }
 
-// prose takes the text out of a hover, whose contents have four possible shapes.
-func prose(value json.RawMessage) string {
+// hoverText takes the text out of a hover, whose contents have four possible shapes.
+func hoverText(value json.RawMessage) string {
 	var text string
 	var list []json.RawMessage
 	var object struct {
@@ -132,10 +132,10 @@ func prose(value json.RawMessage) string {
 	case len(value) == 0, wire.Unmarshal(value, &text) == nil:
 	case wire.Unmarshal(value, &list) == nil:
 		for _, item := range list {
-			text += prose(item) + "\n"
+			text += hoverText(item) + "\n"
 		}
 	case wire.Unmarshal(value, &object) == nil:
-		text = object.Value + prose(object.Contents)
+		text = object.Value + hoverText(object.Contents)
 	}
 	return strings.TrimSpace(text)
 }

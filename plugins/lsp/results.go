@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -75,7 +77,7 @@ func fit(lines []string) string {
 	size := 0
 	for i, line := range lines {
 		if size += len(line) + 1; size > workfile.MaxResult {
-			return fmt.Sprintf("%s\n[%s more]", strings.Join(lines[:i], "\n"), workfile.Count(len(lines)-i, "line"))
+			return fmt.Sprintf("%s\n[%s more]", strings.Join(lines[:i], "\n"), prose.Count(len(lines)-i, "line"))
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -90,7 +92,7 @@ func clipLine(text string) string {
 }
 
 func show(call *sdk.Call, path string) string {
-	name, _ := workfile.Below(call.Cwd, path)
+	name, _ := pathname.Below(call.Cwd, path)
 	return name
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/sharedfile"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -83,19 +84,12 @@ func (c catalog) save(path string) {
 }
 
 func (c catalog) summary() string {
-	text := count(len(c.Tools), "tool")
+	text := prose.Count(len(c.Tools), "tool")
 	if len(c.Prompts) > 0 {
-		text += ", " + count(len(c.Prompts), "prompt")
+		text += ", " + prose.Count(len(c.Prompts), "prompt")
 	}
 	if c.Resources {
 		text += ", resources"
 	}
 	return text
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

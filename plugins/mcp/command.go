@@ -11,12 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/sharedfile"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -62,13 +62,11 @@ func (p *plugin) list() string {
 	if len(p.servers) == 0 {
 		return `No MCP servers are set up. Add one with "verboo mcp add".`
 	}
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	var rows []string
 	for _, s := range p.servers {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", s.name, s.transport(), strings.Join(strings.Fields(s.state()), " "))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s", s.name, s.transport(), prose.OneLine(s.state())))
 	}
-	_ = table.Flush() // into memory
-	return strings.TrimSpace(text.String())
+	return strings.TrimSpace(prose.Table(rows))
 }
 
 func (p *plugin) restart(ctx context.Context, name string) (string, error) {

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/httpurl"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 )
 
@@ -115,7 +116,7 @@ func (c config) check() error {
 			return errors.New(`it needs a "command" or a "url"`)
 		}
 	case streamable, sse:
-		if u, err := url.Parse(c.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		if !httpurl.Valid(c.URL) {
 			return errors.New(`its "url" must start with http:// or https://`)
 		}
 	default:
@@ -155,11 +156,7 @@ func (c config) resolve(setup events.Setup) (config, []string, error) {
 }
 
 func (x *expander) path(text string) string {
-	path := strings.TrimSpace(x.expand("", text))
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(x.setup.UserHome, rest)
-	}
-	return path
+	return pathname.Expand(x.setup.UserHome, strings.TrimSpace(x.expand("", text)))
 }
 
 func (x *expander) expand(key, text string) string {

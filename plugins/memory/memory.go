@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/announce"
 	"github.com/verboo-kernel/verboo/plugins/internal/terms"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
@@ -158,7 +159,7 @@ func (p *plugin) command(_ context.Context, _ *sdk.Host, call events.CommandCall
 
 func (p *plugin) list() (string, error) {
 	notes, err := p.store.notes()
-	rows := []string{fmt.Sprintf("%s in %s", workfile.Count(len(notes), "note"), p.store.dir)}
+	rows := []string{fmt.Sprintf("%s in %s", prose.Count(len(notes), "note"), p.store.dir)}
 	for _, n := range notes {
 		rows = append(rows, n.heading())
 	}

@@ -21,11 +21,6 @@ func newWorld(t testing.TB, replies ...scripted.Reply) (w *e2e.World, folder str
 	return w, filepath.Join(w.Project().StateDir, "memory") + "/"
 }
 
-func last(w *e2e.World) *scripted.Request {
-	all := w.Model.Requests()
-	return all[len(all)-1]
-}
-
 func save(name, description string) scripted.Reply {
 	return scripted.Call("MemorySave", scripted.Args{"name": name, "description": description, "type": "feedback", "content": "About " + description})
 }
@@ -33,7 +28,7 @@ func save(name, description string) scripted.Reply {
 // newSession returns the system prompt that a new session starts with.
 func newSession(w *e2e.World) string {
 	w.Headless("hello").Want(0)
-	return last(w).System
+	return w.Model.Last().System
 }
 
 func writeNotes(w *e2e.World, folder string, count int) {
@@ -56,13 +51,13 @@ func TestANoteOutlivesItsSession(t *testing.T) {
 
 	s := w.Open()
 	s.Turn("hello")
-	e2e.Contains(t, last(w).System, "(feedback_commits.md): Prefere commits semânticos", "**Why:**", "**How to apply:**")
-	if last(w).Contains("About Prefere") || plugin(s).State != events.PluginIdle {
+	e2e.Contains(t, w.Model.Last().System, "(feedback_commits.md): Prefere commits semânticos", "**Why:**", "**How to apply:**")
+	if w.Model.Last().Contains("About Prefere") || plugin(s).State != events.PluginIdle {
 		t.Error("only the index should load, and with no process")
 	}
 	w.Model.Add(scripted.Calls(scripted.Call("MemorySearch", scripted.Args{"query": "SEMANTICOS"}), scripted.Call("MemoryRead", scripted.Args{"name": "feedback_commits.md"})))
 	s.Turn("look")
-	for _, result := range last(w).Results() {
+	for _, result := range w.Model.Last().Results() {
 		e2e.Contains(t, result.Text, "About Prefere")
 	}
 	e2e.Contains(t, s.Submit("/memory").Output, "1 note in", "feedback_commits (feedback")
@@ -82,11 +77,11 @@ func TestNotesAddedByHandNeedNoRestart(t *testing.T) {
 	cleared.SessionID, cleared.Clear = "", true
 	s.Ref = e2e.Must(s, events.OpenSession, cleared).Ref
 	s.Turn("hello")
-	e2e.Contains(t, last(w).System, "Releases are on Thursdays.")
+	e2e.Contains(t, w.Model.Last().System, "Releases are on Thursdays.")
 	w.Write(folder+"second.md", "Ana owns the parser.")
 	s.Submit("/compact")
 	s.Turn("again")
-	e2e.Contains(t, last(w).System, "Releases are on Thursdays.", "Ana owns the parser.")
+	e2e.Contains(t, w.Model.Last().System, "Releases are on Thursdays.", "Ana owns the parser.")
 }
 
 func TestSecretsAndPathsAreRefused(t *testing.T) {
@@ -96,7 +91,7 @@ func TestSecretsAndPathsAreRefused(t *testing.T) {
 	outside := w.Project().StateDir
 	w.Write(outside+"/keep.md", "not a note")
 	w.Headless("save").Want(0)
-	for _, result := range last(w).Results() {
+	for _, result := range w.Model.Last().Results() {
 		if !result.IsError {
 			t.Errorf("accepted: %s", result.Text)
 		}

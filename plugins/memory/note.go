@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/usertext"
 	"github.com/verboo-kernel/verboo/plugins/internal/frontmatter"
 	"github.com/verboo-kernel/verboo/plugins/internal/terms"
@@ -40,10 +41,10 @@ func readNote(dir string, s stamp) *note {
 	if unclosed != nil {
 		doc.Body = text
 	}
-	n := &note{stamp: s, kind: oneLine(doc.Text("type")), body: doc.Body, err: err, garbled: garbled}
+	n := &note{stamp: s, kind: prose.OneLine(doc.Text("type")), body: doc.Body, err: err, garbled: garbled}
 	first, _, _ := strings.Cut(strings.TrimLeft(doc.Body, "#-\n "), "\n")
-	n.name = cmp.Or(oneLine(doc.Text("name")), n.stem())
-	n.description = cmp.Or(oneLine(doc.Text("description")), hook(oneLine(first)), n.name)
+	n.name = cmp.Or(prose.OneLine(doc.Text("name")), n.stem())
+	n.description = cmp.Or(prose.OneLine(doc.Text("description")), hook(prose.OneLine(first)), n.name)
 	n.foldedHead, n.foldedBody = terms.Fold(n.stem()+" "+n.name+" "+n.description+" "+n.kind), terms.Fold(n.body)
 	return n
 }
@@ -69,7 +70,7 @@ func (n *note) heading() string {
 
 // tidy prepares a new note for saving, or says what is wrong with it.
 func (n *note) tidy() error {
-	n.name, n.description, n.body = oneLine(strings.TrimSuffix(n.name, extension)), oneLine(n.description), strings.TrimSpace(n.body)
+	n.name, n.description, n.body = prose.OneLine(strings.TrimSuffix(n.name, extension)), prose.OneLine(n.description), strings.TrimSpace(n.body)
 	n.file = slug(n.name) + extension
 	invalid := func(format string, args ...any) error {
 		return events.Errorf(events.CodeInvalid, "not saved: "+format, args...)
@@ -101,8 +102,6 @@ func slug(name string) string {
 		return '_'
 	}, terms.Fold(name)), func(r rune) bool { return r == '_' }), "_")
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func hook(text string) string {
 	if runes := []rune(text); len(runes) > maxHook {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/httpurl"
 	"github.com/verboo-kernel/verboo/plugins/providers/internal/known"
 )
 
@@ -178,7 +179,7 @@ func (c *Catalog) find(name string) (*provider, string, error) {
 		return nil, "", invalid("%s: the provider %q is not in allowedProviders", name, p.name)
 	case !p.ready:
 		return nil, "", invalid("%s: the provider %q is not set up: set %s", name, p.name, p.keyEnv)
-	case p.kind != typeReplay && !isHTTP(p.url):
+	case p.kind != typeReplay && !httpurl.Valid(p.url):
 		return nil, "", invalid("%s: %s must be an http:// or https:// address", name, p.urlEnv)
 	case strings.ContainsFunc(p.key, func(r rune) bool { return r < ' ' || r > '~' }):
 		return nil, "", invalid("%s: %s holds a character that no key has", name, p.keyEnv)

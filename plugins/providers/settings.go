@@ -3,12 +3,12 @@ package providers
 import (
 	"cmp"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/httpurl"
 )
 
 // Defaults for what neither the settings nor the catalogue say.
@@ -52,7 +52,7 @@ func (c *Catalog) addProvider(p preset, config events.ProviderConfig, getenv fun
 		return invalid("providers: %q cannot be a name", p.name)
 	case !slices.Contains([]string{typeAnthropic, typeResponses, typeChat, typeReplay}, p.kind):
 		return invalid(`providers.%s.type must be "anthropic", "openai", "openai-chat" or "replay", not %q`, p.name, p.kind)
-	case p.kind != typeReplay && (p.url == "" || config.BaseURL != "" && !isHTTP(p.url)):
+	case p.kind != typeReplay && (p.url == "" || config.BaseURL != "" && !httpurl.Valid(p.url)):
 		return invalid("providers.%s.baseUrl must be an http:// or https:// address", p.name)
 	case strings.ContainsAny(p.keyEnv, "-$= "): // perhaps the key itself, so not repeated
 		return invalid("providers.%s.apiKeyEnv must be the name of an environment variable", p.name)
@@ -86,11 +86,6 @@ func (c *Catalog) checkSettings() error {
 }
 
 func isTier(name string) bool { return name == "fast" || name == "good" }
-
-func isHTTP(address string) bool {
-	u, err := url.Parse(address)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
-}
 
 func invalid(format string, args ...any) error {
 	return events.Errorf(events.CodeInvalid, format, args...)

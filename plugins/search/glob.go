@@ -13,6 +13,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -63,7 +65,7 @@ func glob(ctx context.Context, call *sdk.Call, in globInput) (events.ToolResult,
 			note = fmt.Sprintf("These are the first %d. Narrow the pattern or the path for the rest.", shown)
 			break
 		}
-		name, _ := workfile.Below(cwd, f.path)
+		name, _ := pathname.Below(cwd, f.path)
 		out.WriteString(name + "\n")
 		shown++
 	}
@@ -80,7 +82,7 @@ func startOf(ctx context.Context, call *sdk.Call, judged, base string) (string, 
 		base = judged + "/" + base
 	}
 	root := workfile.Resolve(call, base)
-	if _, inside := workfile.Below(judged, root); inside {
+	if _, inside := pathname.Below(judged, root); inside {
 		return root, nil
 	}
 	request := events.CheckRequest{Ref: call.Ref, Accesses: []events.Access{{Tool: call.Name, Reads: root}}, Ask: call.Plugin == ""}
@@ -123,5 +125,5 @@ func unreadableNote(count int) string {
 	if count == 0 {
 		return ""
 	}
-	return workfile.Count(count, "path") + " could not be read."
+	return prose.Count(count, "path") + " could not be read."
 }

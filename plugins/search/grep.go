@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -57,7 +58,7 @@ func grep(ctx context.Context, call *sdk.Call, in grepInput) (events.ToolResult,
 	}
 
 	w := &walk{root: root, userHome: call.Host.Setup.UserHome, depth: -1}
-	fromCwd, _ := workfile.Below(cwd, root)
+	fromCwd, _ := pathname.Below(cwd, root)
 	globs := strings.ReplaceAll(in.Glob, root+"/", "./")
 	if w.keep, err = fileFilter(globs, in.Type, fromCwd+"/"); err != nil {
 		return events.ToolResult{}, err

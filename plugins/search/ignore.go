@@ -8,8 +8,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/usertext"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
 const ignoreName = ".gitignore"
@@ -78,7 +78,7 @@ func (in *ignores) has(path string, isDir bool) bool {
 			}
 			subject := name
 			if r.anchored {
-				subject, _ = workfile.Below(i.dir, path)
+				subject, _ = pathname.Below(i.dir, path)
 			}
 			if doublestar.MatchUnvalidated(r.glob, subject) {
 				return !r.negated

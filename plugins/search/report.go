@@ -11,6 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
@@ -69,13 +71,13 @@ func (r *report) note() string {
 	case r.entries == 0:
 		return "No matches."
 	case r.entries <= r.offset:
-		return fmt.Sprintf("The results end after %s, before the offset.", workfile.Count(r.entries, "line"))
+		return fmt.Sprintf("The results end after %s, before the offset.", prose.Count(r.entries, "line"))
 	}
 	return ""
 }
 
 func (r *report) add(ctx context.Context, path string) error {
-	name, _ := workfile.Below(r.cwd, path)
+	name, _ := pathname.Below(r.cwd, path)
 	if r.mode == "content" {
 		return r.addLines(ctx, path, name)
 	}

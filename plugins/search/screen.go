@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/permission"
@@ -88,7 +90,7 @@ func (s *screen) holds(f file) bool {
 	if !f.link {
 		return true
 	}
-	_, inside := workfile.Below(s.root, workfile.Resolve(s.call, f.path))
+	_, inside := pathname.Below(s.root, workfile.Resolve(s.call, f.path))
 	return inside
 }
 
@@ -97,7 +99,7 @@ func (s *screen) note(ctx context.Context) string {
 	var notes []string
 	if s.refused > 0 {
 		notes = append(notes, fmt.Sprintf("Passed over %s that Read may not open freely, such as .env files, keys and links that lead out.",
-			workfile.Count(s.refused, "file")))
+			prose.Count(s.refused, "file")))
 	}
 	if policy, err := s.call.Host.Policy(ctx, s.call.Ref); err != nil || restrictsReading(policy) {
 		notes = append(notes, "Passed over any files that the user's Read rules restrict.")

@@ -8,8 +8,9 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/frontmatter"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
@@ -36,7 +37,7 @@ func (d *definition) reread() (*definition, error) {
 
 func (o origin) read() (*definition, error) {
 	if o.within != "" {
-		if _, inside := workfile.Below(o.within, permission.Resolve("/", "", o.path)); !inside {
+		if _, inside := pathname.Below(o.within, permission.Resolve("/", "", o.path)); !inside {
 			return nil, fmt.Errorf("%s is a link that leaves a project that is not trusted", o.path)
 		}
 	}
@@ -62,8 +63,8 @@ func (o origin) read() (*definition, error) {
 	}
 	firstLine, _, _ := strings.Cut(strings.TrimLeft(doc.Body, "# "), "\n")
 	d := &definition{
-		origin: o, body: doc.Body, hint: oneLine(doc.Text("argument-hint")),
-		description: oneLine(cmp.Or(doc.Text("description"), firstLine) + " " + doc.Text("when_to_use")),
+		origin: o, body: doc.Body, hint: prose.OneLine(doc.Text("argument-hint")),
+		description: prose.OneLine(cmp.Or(doc.Text("description"), firstLine) + " " + doc.Text("when_to_use")),
 		model:       doc.Text("model"), agent: doc.Text("agent"), fork: doc.Text("context") == "fork",
 		forUser: flag("user-invocable", true), forModel: !flag("disable-model-invocation", false) && o.skill,
 	}
@@ -82,5 +83,3 @@ func (o origin) read() (*definition, error) {
 	}
 	return d, errors.Join(faults...)
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

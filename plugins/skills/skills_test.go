@@ -19,11 +19,6 @@ func newWorld(t testing.TB, replies ...scripted.Reply) *e2e.World {
 	return w
 }
 
-func last(w *e2e.World) *scripted.Request {
-	all := w.Model.Requests()
-	return all[len(all)-1]
-}
-
 func load(name string) scripted.Reply { return scripted.Call("Skill", scripted.Args{"skill": name}) }
 
 func TestCommandsBecomePrompts(t *testing.T) {
@@ -52,16 +47,16 @@ func TestCommandsBecomePrompts(t *testing.T) {
 		"/both":               "mine",
 		"/ação":               "the project's",
 	} {
-		if s.Turn(typed); last(w).LastUser() != want {
-			t.Errorf("%s gave %q, want %q", typed, last(w).LastUser(), want)
+		if s.Turn(typed); w.Model.Last().LastUser() != want {
+			t.Errorf("%s gave %q, want %q", typed, w.Model.Last().LastUser(), want)
 		}
 	}
-	if slices.Contains(last(w).Tools, "Skill") {
+	if slices.Contains(w.Model.Last().Tools, "Skill") {
 		t.Error("Skill is offered with no skills")
 	}
 	w.Write(".claude/commands/git/commit.md", "Edited.")
-	if s.Turn("/git:commit"); last(w).LastUser() != "Edited." {
-		t.Errorf("after an edit: %q", last(w).LastUser())
+	if s.Turn("/git:commit"); w.Model.Last().LastUser() != "Edited." {
+		t.Errorf("after an edit: %q", w.Model.Last().LastUser())
 	}
 }
 
@@ -85,7 +80,7 @@ func TestSkillsAreListedAndLoaded(t *testing.T) {
 	e2e.Contains(t, requests[3].LastResult().Text, "HIDDEN-BODY")
 
 	w.Headless("/deploy now").Want(0)
-	e2e.Contains(t, last(w).LastUser(), "DEPLOY-BODY", "ARGUMENTS: now")
+	e2e.Contains(t, w.Model.Last().LastUser(), "DEPLOY-BODY", "ARGUMENTS: now")
 	if w.Headless("/hidden").Code == 0 {
 		t.Error("the user ran a skill that is only the model's")
 	}
@@ -101,7 +96,7 @@ func TestOnlyTrustedFilesRunAndApprove(t *testing.T) {
 		t.Fatal("an untrusted file ran a command")
 	}
 	w.Headless(`/run ';touch x' '$(touch y)'`, "--trust-project").Want(0)
-	if got := last(w).LastUser(); got != "Output: ;touch x <$(touch y)>" || w.Exists("x") || w.Exists("y") {
+	if got := w.Model.Last().LastUser(); got != "Output: ;touch x <$(touch y)>" || w.Exists("x") || w.Exists("y") {
 		t.Errorf("arguments did not stay text: %q", got)
 	}
 	w.Model.Add(scripted.Shell("touch approved"), scripted.Say("done"), scripted.Shell("touch later"))
@@ -122,22 +117,22 @@ func TestNewFilesNeedNoRestartAndGainNoTrust(t *testing.T) {
 	s.Submit("/new")
 	s.Question().Answer(events.Answer{})
 	s.Settled()
-	if !last(w).Contains("NEW-BODY") || w.Exists("new") {
+	if !w.Model.Last().Contains("NEW-BODY") || w.Exists("new") {
 		t.Error("the new command must run, and approve nothing")
 	}
-	if s.Turn("/old"); last(w).LastUser() != "Said: yes" {
-		t.Errorf("the old command gave %q", last(w).LastUser())
+	if s.Turn("/old"); w.Model.Last().LastUser() != "Said: yes" {
+		t.Errorf("the old command gave %q", w.Model.Last().LastUser())
 	}
 
 	w.Write("~/.claude/skills/pdf/SKILL.md", "---\ndescription: Fills in forms\n---\nPDF-BODY")
 	w.Model.Add(load("pdf"))
-	if s.Turn("go"); !last(w).Contains("pdf: Fills in forms") || !last(w).Contains("PDF-BODY") {
+	if s.Turn("go"); !w.Model.Last().Contains("pdf: Fills in forms") || !w.Model.Last().Contains("PDF-BODY") {
 		t.Error("the new skill was not listed and loaded")
 	}
 	if err := os.RemoveAll(w.Path("~/.claude/skills")); err != nil {
 		t.Fatal(err)
 	}
-	if s.Turn("again"); slices.Contains(last(w).Tools, "Skill") {
+	if s.Turn("again"); slices.Contains(w.Model.Last().Tools, "Skill") {
 		t.Error("the removed skill is still offered")
 	}
 }
@@ -150,7 +145,7 @@ func TestALinkMayNotLeaveAnUntrustedProject(t *testing.T) {
 	if err := os.Symlink(w.Path("~/private.txt"), w.Path(".claude/skills/s/SKILL.md")); err != nil {
 		t.Fatal(err)
 	}
-	if e2e.Contains(t, w.Headless("hello").Want(0).Stderr, "is a link that leaves"); last(w).Contains("PRIVATE") {
+	if e2e.Contains(t, w.Headless("hello").Want(0).Stderr, "is a link that leaves"); w.Model.Last().Contains("PRIVATE") {
 		t.Error("the file was read")
 	}
 }
@@ -162,17 +157,17 @@ func TestModelAgentAndFork(t *testing.T) {
 	w.Write(".agents/commands/judge.md", "---\nagent: critic\nmodel: anthropic/claude-haiku-4-5\n---\nJudge.")
 	w.Write(".claude/skills/dig/SKILL.md", "---\ndescription: Digs\ncontext: fork\n---\nDIG-BODY")
 	s := w.Open()
-	if s.Turn("/judge"); last(w).Model != "claude-haiku-4-5" || !last(w).Contains("CRITIC-ROLE") {
-		t.Errorf("%s was asked, as %.100q", last(w).Model, last(w).System)
+	if s.Turn("/judge"); w.Model.Last().Model != "claude-haiku-4-5" || !w.Model.Last().Contains("CRITIC-ROLE") {
+		t.Errorf("%s was asked, as %.100q", w.Model.Last().Model, w.Model.Last().System)
 	}
 	w.Model.Thread("DIG-BODY", scripted.Say("FOUND-ONE"), scripted.Say("FOUND-TWO"))
 	w.Model.Add(load("dig"))
 	s.Turn("dig")
-	if r := last(w); r.Count("FOUND-ONE") != 1 || r.Contains("DIG-BODY") || r.Contains("CRITIC-ROLE") {
+	if r := w.Model.Last(); r.Count("FOUND-ONE") != 1 || r.Contains("DIG-BODY") || r.Contains("CRITIC-ROLE") {
 		t.Errorf("after a fork: %v", r.Messages)
 	}
 	e2e.Contains(t, s.Submit("/dig").Output, "FOUND-TWO")
-	if last(w).Contains("Judge.") {
+	if w.Model.Last().Contains("Judge.") {
 		t.Error("the worker saw the conversation")
 	}
 }
@@ -182,7 +177,7 @@ func TestARuleMayDenyASkill(t *testing.T) {
 	w := newWorld(t, load("Deploy"))
 	w.Write(".claude/skills/deploy/SKILL.md", "---\ndescription: Ships\n---\nDEPLOY-BODY")
 	w.Headless("go", "--disallowedTools", "Skill(deploy)")
-	if last(w).Contains("DEPLOY-BODY") || len(w.Events(events.ToolRefused)) != 1 {
+	if w.Model.Last().Contains("DEPLOY-BODY") || len(w.Events(events.ToolRefused)) != 1 {
 		t.Error("the skill was loaded")
 	}
 }

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"text/tabwriter"
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -102,17 +102,15 @@ func (p *plugin) test(ctx context.Context, wanted []string) (events.CommandResul
 
 // table shows the state of each member's webhook.
 func table(members []*member, states []string) string {
-	var out strings.Builder
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	var rows []string
 	for i, m := range members {
 		if m.Webhook == "" {
-			fmt.Fprintf(w, "%s\t-\tinbox only\n", m.Name)
+			rows = append(rows, fmt.Sprintf("%s\t-\tinbox only", m.Name))
 		} else {
-			fmt.Fprintf(w, "%s\t%s\t%s\n", m.Name, m.Format, states[i])
+			rows = append(rows, fmt.Sprintf("%s\t%s\t%s", m.Name, m.Format, states[i]))
 		}
 	}
-	_ = w.Flush() // a Builder takes all
-	return printable(strings.TrimSuffix(out.String(), "\n"))
+	return printable(prose.Table(rows))
 }
 
 func (p *plugin) inbox(args []string) (events.CommandResult, error) {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -74,10 +75,10 @@ func (p *plugin) settle(left []parcel) (lines []string) {
 			return true
 		})
 		if expired > 0 {
-			lines = append(lines, fmt.Sprintf("Gave up on %s to %s after a week: %s. See \"verboo team inbox\".", count(expired), oldest.To, p.obstacle(oldest)))
+			lines = append(lines, fmt.Sprintf("Gave up on %s to %s after a week: %s. See \"verboo team inbox\".", prose.Count(expired, "team message"), oldest.To, p.obstacle(oldest)))
 		}
 		if waiting > 0 {
-			lines = append(lines, fmt.Sprintf("%s to %s undelivered: %s. The next run in this project tries again.", count(waiting), oldest.To, p.obstacle(oldest)))
+			lines = append(lines, fmt.Sprintf("%s to %s undelivered: %s. The next run in this project tries again.", prose.Count(waiting, "team message"), oldest.To, p.obstacle(oldest)))
 		}
 	}
 	return lines
@@ -93,11 +94,4 @@ func (p *plugin) obstacle(parcel parcel) string {
 		return rosterFile + " has no webhook for this name"
 	}
 	return cmp.Or(to.obstacle, parcel.LastError, "the webhook has not answered yet")
-}
-
-func count(messages int) string {
-	if messages == 1 {
-		return "1 team message"
-	}
-	return fmt.Sprintf("%d team messages", messages)
 }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/verboo-kernel/verboo/internal/httpurl"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 	"github.com/verboo-kernel/verboo/plugins/internal/credential"
 )
@@ -96,8 +97,7 @@ func (r *roster) resolve(m *member, trusted bool) {
 		}
 		return value
 	})
-	parsed, err := url.Parse(address)
-	if m.obstacle == "" && (err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https") {
+	if m.obstacle == "" && !httpurl.Valid(address) {
 		m.obstacle = "it is not an http or https address"
 	}
 	if m.obstacle == "" {
@@ -107,7 +107,7 @@ func (r *roster) resolve(m *member, trusted bool) {
 		m.obstacle = `this project is not trusted (see "verboo trust")`
 	}
 	if m.obstacle == "" {
-		m.address = parsed
+		m.address, _ = url.Parse(address) // it is valid
 	}
 }
 

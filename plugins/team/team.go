@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -185,7 +186,7 @@ func (p *plugin) compose(e *events.Event, r request, recipients []*member) messa
 	m := newMessage(digest(e.Key), p.roster.Name, names(recipients))
 	m.SessionID, m.TaskID, m.RuleID, m.Outcome = e.SessionID, e.TaskID, r.RuleID, e.Outcome
 	m.Message, m.Error, m.TaskSubject = p.roster.mask(r.Message), p.roster.mask(e.Error), p.roster.mask(e.TaskSubject)
-	m.Summary = strings.Join(strings.Fields(p.roster.mask(r.Summary)), " ")
+	m.Summary = prose.OneLine(p.roster.mask(r.Summary))
 	if m.Summary == "" {
 		m.Summary, _, _ = strings.Cut(strings.TrimSpace(m.Message), "\n")
 	}

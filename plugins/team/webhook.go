@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/verboo-kernel/verboo/internal/httpurl"
 )
 
 const (
@@ -51,7 +53,7 @@ func post(ctx context.Context, to *member, m message) error {
 	request.Header.Set("Idempotency-Key", m.ID)
 
 	// A redirect that was followed would turn into a GET, and pass for a delivery.
-	client := http.Client{Timeout: postTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Timeout: postTimeout, CheckRedirect: httpurl.Stay}
 	response, err := client.Do(request)
 	if err != nil {
 		return anonymous(err)

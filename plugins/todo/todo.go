@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/plugins/internal/peragent"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -132,7 +133,7 @@ func (l *list) checklist() string {
 		case inProgress:
 			box = "[>] "
 		}
-		lines[i] = box + strings.Join(strings.Fields(todo.Content), " ")
+		lines[i] = box + prose.OneLine(todo.Content)
 	}
 	return strings.Join(lines, "\n")
 }

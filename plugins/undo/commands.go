@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -142,7 +142,7 @@ func (d *desk) tellModel(ctx context.Context, what string, made []change) {
 		names = append(names, printable(c.Name))
 	}
 	if len(made) > most {
-		names = append(names, "and "+workfile.Count(len(made)-most, "other"))
+		names = append(names, "and "+prose.Count(len(made)-most, "other"))
 	}
 	if len(made) == 0 {
 		return

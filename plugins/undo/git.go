@@ -32,14 +32,6 @@ type repo struct {
 	standIn string
 }
 
-func hasRepo(dir string) bool {
-	info, err := os.Stat(filepath.Join(dir, ".git"))
-	if err == nil && info.IsDir() {
-		_, err = os.Lstat(filepath.Join(dir, ".git", "HEAD"))
-	}
-	return err == nil
-}
-
 // looseRepo lets git list a folder that is in no repository.
 func looseRepo(dir, standIn string) (repo, error) {
 	return repo{dir, standIn}, errors.Join(

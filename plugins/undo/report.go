@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
@@ -39,11 +39,11 @@ func (o outcome) result(verb string) (result events.CommandResult) {
 	if len(o.made) == 0 {
 		lines = append(lines, "No file was changed.")
 	} else {
-		lines = append(lines, fmt.Sprintf("%s the changes to %s:", verb, workfile.Count(len(o.made), "file")))
+		lines = append(lines, fmt.Sprintf("%s the changes to %s:", verb, prose.Count(len(o.made), "file")))
 		lines = append(lines, listed(o.made, describe)...)
 	}
 	if len(o.conflicts) > 0 {
-		lines = append(lines, workfile.Count(len(o.conflicts), "conflict")+", left alone:")
+		lines = append(lines, prose.Count(len(o.conflicts), "conflict")+", left alone:")
 		lines = append(lines, listed(o.conflicts, func(c conflict) string { return printable(c.name) + ": " + c.cause.Error() })...)
 	}
 	if slices.ContainsFunc(o.conflicts, func(c conflict) bool { return errors.Is(c.cause, errForeign) }) {
@@ -114,25 +114,7 @@ func (s *store) diffOf(name string, c change, room int) string {
 		case len(content) > maxDiffBytes || room < 0:
 			return fmt.Sprintf("# %s changed: it is too long to show\n", name)
 		}
-		labels[i], texts[i] = "ab"[i:i+1]+"/"+name, escapeBytes(content)
+		labels[i], texts[i] = "ab"[i:i+1]+"/"+name, string(prose.EscapeBytes(content, `\x%02x`))
 	}
 	return cmp.Or(udiff.Unified(labels[0], labels[1], texts[0], texts[1]), fmt.Sprintf("--- %s\n+++ %s\n", labels[0], labels[1]))
-}
-
-// escapeBytes spells out what is not UTF-8, which the bus would blur.
-func escapeBytes(content []byte) string {
-	if utf8.Valid(content) {
-		return string(content)
-	}
-	var text []byte
-	for len(content) > 0 {
-		r, size := utf8.DecodeRune(content)
-		if r == utf8.RuneError && size == 1 {
-			text = fmt.Appendf(text, `\x%02x`, content[0])
-		} else {
-			text = append(text, content[:size]...)
-		}
-		content = content[size:]
-	}
-	return string(text)
 }

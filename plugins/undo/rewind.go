@@ -10,7 +10,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // A prompt is the message that began a turn.
@@ -56,7 +56,7 @@ func (d *desk) rewind(ctx context.Context, r *record, argument string) (events.C
 	}
 	if n > len(prompts) {
 		return events.CommandResult{}, events.Errorf(events.CodeInvalid,
-			"the conversation holds %s; those that were compacted cannot be rewound", workfile.Count(len(prompts), "turn"))
+			"the conversation holds %s; those that were compacted cannot be rewound", prose.Count(len(prompts), "turn"))
 	}
 	first := prompts[n-1]
 	opening, err := d.host.History(ctx, events.HistoryRequest{Ref: d.main, From: first.index, Limit: 1})
@@ -81,7 +81,7 @@ func (d *desk) rewind(ctx context.Context, r *record, argument string) (events.C
 	}
 	o := d.takeBack(r, len(r.Turns)-kept, false)
 	r.Undone[len(r.Undone)-1].History = &historyMark{mark.Version + 1, first.index}
-	o.preface = fmt.Sprintf("Rewound %s, to before %q.", workfile.Count(n, "turn"), first.subject)
+	o.preface = fmt.Sprintf("Rewound %s, to before %q.", prose.Count(n, "turn"), first.subject)
 	return o.result("Took back"), nil
 }
 

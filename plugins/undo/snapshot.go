@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 )
 
 // Copying this many files or bytes is quicker than asking git for them.
@@ -64,7 +64,7 @@ func (c camera) take(ctx context.Context, root string, previous *snapshot, closi
 	previous = cmp.Or(previous, &snapshot{})
 	s := shot{c, &snapshot{Root: root, Taken: time.Now().UnixNano(), Files: make(map[string]*file, len(previous.Files))}, previous, closing, maxSnapshotBytes}
 	top, err := repo{dir: root}, error(nil)
-	if !hasRepo(root) {
+	if !pathname.IsWorkTree(root) {
 		top, err = looseRepo(root, c.standIn)
 	}
 	if err == nil {
@@ -94,7 +94,7 @@ func (s *shot) addRepo(ctx context.Context, r repo, prefix string) error {
 	for i, name := range names {
 		names[i] = prefix + strings.TrimSuffix(name, "/")
 	}
-	if home, inside := workfile.Below(s.Root, s.home); inside {
+	if home, inside := pathname.Below(s.Root, s.home); inside {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == home || strings.HasPrefix(name, home+"/") })
 	}
 	fresh, folders, err := s.stamp(names)
@@ -108,7 +108,7 @@ func (s *shot) addRepo(ctx context.Context, r repo, prefix string) error {
 		return err
 	}
 	for _, folder := range folders {
-		if dir := filepath.Join(s.Root, folder); hasRepo(dir) {
+		if dir := filepath.Join(s.Root, folder); pathname.IsWorkTree(dir) {
 			if err := s.addRepo(ctx, repo{dir: dir}, folder+"/"); err != nil {
 				return err
 			}

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/wire"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
 const watchFile = "undo-open.gob"
@@ -64,12 +64,12 @@ func (d *desk) root(ctx context.Context, e *events.Event) (string, error) {
 		return "", err
 	}
 	project := d.host.Setup.Root
-	_, inProject := workfile.Below(project, cwd)
-	if _, inHome := workfile.Below(d.home, cwd); inProject && !inHome {
+	_, inProject := pathname.Below(project, cwd)
+	if _, inHome := pathname.Below(d.home, cwd); inProject && !inHome {
 		return project, nil
 	}
 	for dir := cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if hasRepo(dir) {
+		if pathname.IsWorkTree(dir) {
 			return dir, nil
 		}
 	}
@@ -89,7 +89,7 @@ func (w *watch) glance(e *events.Event) {
 		input.Path = filepath.Join(e.Cwd, input.Path)
 	}
 	path, _ := filepath.EvalSymlinks(input.Path)
-	name, inside := workfile.Below(w.Before.Root, path)
+	name, inside := pathname.Below(w.Before.Root, path)
 	if now, err := stampOf(path); err == nil && inside {
 		if was := w.Before.Files[name]; was == nil || was.Stamp != now {
 			w.sightings[name] = append(w.sightings[name], now.Changed)

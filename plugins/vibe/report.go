@@ -9,8 +9,9 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workers"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -42,7 +43,7 @@ func firstLine(text string) string { return clip.Line(text, 120) }
 func describe(changes workers.Changes, dir string) string {
 	var names []string
 	for _, path := range changes.Files[:min(len(changes.Files), maxFilesNamed)] {
-		name, _ := workfile.Below(dir, path)
+		name, _ := pathname.Below(dir, path)
 		names = append(names, name)
 	}
 	text := "changed: " + cmp.Or(strings.Join(names, ", "), "no file")
@@ -50,7 +51,7 @@ func describe(changes workers.Changes, dir string) string {
 		text += fmt.Sprintf(" and %d more", more)
 	}
 	if changes.Unclear > 0 {
-		text += fmt.Sprintf(" (and ran %s that may have changed others)", workfile.Count(changes.Unclear, "command"))
+		text += fmt.Sprintf(" (and ran %s that may have changed others)", prose.Count(changes.Unclear, "command"))
 	}
 	return text
 }

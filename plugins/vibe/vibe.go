@@ -12,9 +12,9 @@ import (
 	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/peragent"
 	"github.com/verboo-kernel/verboo/plugins/internal/workers"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -101,7 +101,7 @@ func (p *plugin) wakeOnce(_ context.Context, _ *sdk.Host, e *events.Event) (even
 	}
 	d.woken = true
 	return events.Verdict{Decision: events.Deny, Reason: fmt.Sprintf("You still have %s running. Wait for each with vibe_wait, or stop it with vibe_kill. "+
-		"If you end your reply again, all are stopped.", workfile.Count(e.Workers, "worker"))}, nil
+		"If you end your reply again, all are stopped.", prose.Count(e.Workers, "worker"))}, nil
 }
 
 // endRun counts the workers that the kernel stopped because the director's task ended.
@@ -143,7 +143,7 @@ func leaveIfOnce(ctx context.Context, host *sdk.Host, director events.Ref) error
 }
 
 func announce(ctx context.Context, host *sdk.Host, director events.Scope, stopped int) error {
-	count := workfile.Count(stopped, "worker")
+	count := prose.Count(stopped, "worker")
 	if !director.Interactive { // a headless run prints no transcript
 		host.Show(ctx, director.Ref, events.SlotNotice, count+" stopped unfinished; any changes stay")
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/httpurl"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -62,7 +63,7 @@ func (s *settings) complete() (err error) {
 	default:
 		return fmt.Errorf(`"type" must be %q or %q`, openAI, whisperCpp)
 	}
-	if s.endpoint, err = url.Parse(s.URL); err != nil || s.endpoint.Host == "" || s.endpoint.Scheme != "http" && s.endpoint.Scheme != "https" {
+	if s.endpoint, err = url.Parse(s.URL); err != nil || !httpurl.Valid(s.URL) {
 		return fmt.Errorf(`"url" must start with https:// or http://, unlike %q`, s.URL)
 	}
 	path := strings.TrimRight(s.endpoint.Path, "/")

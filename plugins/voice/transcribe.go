@@ -15,6 +15,8 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/httpurl"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -47,7 +49,7 @@ func (s settings) transcribe(ctx context.Context, host *sdk.Host, agent events.R
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	// A redirect would take the user's voice to a server that the user did not name.
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{CheckRedirect: httpurl.Stay}
 	response, err := client.Do(request)
 	if err != nil {
 		return "", fmt.Errorf("the speech server at %s cannot be reached: %w", s.endpoint.Host, errors.Unwrap(err))
@@ -86,7 +88,7 @@ func (s settings) readAnswer(response *http.Response, token string) (string, err
 	}
 	// whisper.cpp reports some faults with status 200.
 	if wire.Unmarshal(body, &answer) == nil && answer.Text != nil && response.StatusCode == http.StatusOK {
-		text := strings.Join(strings.Fields(strings.ReplaceAll(*answer.Text, "[BLANK_AUDIO]", " ")), " ")
+		text := prose.OneLine(strings.ReplaceAll(*answer.Text, "[BLANK_AUDIO]", " "))
 		if text == "" {
 			return "", errNoSpeech
 		}

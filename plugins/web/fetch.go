@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/httpurl"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -170,7 +171,7 @@ func send(ctx context.Context, transport http.RoundTripper, request *http.Reques
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, events.Errorf(events.CodeTimeout, "timeout: %s took more than %v", request.URL.Host, requestTimeout))
 	defer cancel()
 	request.Header.Set("User-Agent", userAgent)
-	client := http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Transport: transport, CheckRedirect: httpurl.Stay}
 	r, err := client.Do(request.WithContext(ctx))
 	if err != nil {
 		return nil, err

@@ -2,13 +2,13 @@ package welcome
 
 import (
 	"context"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/verboo-kernel/verboo/cmd/internal/dialog"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/httpurl"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/kernel/settings"
 	"github.com/verboo-kernel/verboo/plugins/providers"
@@ -76,7 +76,7 @@ func (w Welcome) askProvider(news string) (string, error) {
 func (w Welcome) askAddress() (string, error) {
 	for problem := ""; ; problem = "The address must start with http:// or https://." {
 		address, err := w.ask(dialog.Dialog{Text: problem, Title: "What is the server's address?", Placeholder: "http://127.0.0.1:8000/v1"})
-		if err != nil || isAddress(address) {
+		if err != nil || httpurl.Valid(address) {
 			return address, err
 		}
 	}
@@ -99,11 +99,6 @@ func (w Welcome) askModel(served []string, file string) (string, error) {
 		d.Choices = append(d.Choices, dialog.Choice{Label: id})
 	}
 	return w.ask(d)
-}
-
-func isAddress(text string) bool {
-	u, err := url.Parse(text)
-	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
 func save[T any](file, key string, value T) error {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/verboo-kernel/verboo/internal/pathname"
 )
 
 // bubblewrap confines commands with Linux's namespaces.
@@ -64,7 +66,7 @@ func (b *bubblewrap) prefix(l *layout) (args []string) {
 		case hiddenFolder:
 			// If it could be entered, git would take its files for deleted.
 			mode := "0000"
-			if slices.ContainsFunc(paths, func(other string) bool { return other != path && within(path, other) }) {
+			if slices.ContainsFunc(paths, func(other string) bool { return other != path && pathname.Within(path, other) }) {
 				mode = "0111"
 			}
 			args, last = append(args, "--perms", mode, "--tmpfs", path), append(last, "--remount-ro", path)

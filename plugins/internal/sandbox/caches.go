@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/usertext"
 )
 
@@ -44,7 +45,7 @@ func (s *Sandbox) findCaches(env []string, temp string) {
 			dir = cmp.Or(lookUp(env, c.variable), dir)
 		}
 		switch {
-		case filepath.IsAbs(dir) && exists(dir) && !within(s.resolve(dir), home):
+		case filepath.IsAbs(dir) && exists(dir) && !pathname.Within(s.resolve(dir), home):
 			s.caches = append(s.caches, s.resolve(dir))
 		case c.variable != "":
 			s.env = append(s.env, c.variable+"="+filepath.Join(temp, ".cache", strings.ToLower(c.variable)))

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/usertext"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
@@ -32,7 +33,7 @@ func findGit(top string) (g gitPaths) {
 		case pointer(filepath.Join(own, "gitdir"), "") == dotGit && common == filepath.Dir(filepath.Dir(own)):
 			g.protect(own)
 			g.readOnly = append(g.readOnly, filepath.Join(own, "gitdir"))
-		case isModule && within(super, top):
+		case isModule && pathname.Within(super, top):
 			common = own
 		default:
 			return g

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
@@ -42,7 +43,7 @@ func (s *Sandbox) layout(dir string, policy events.Policy) (*layout, error) {
 	switch l.top = survey.Top(); {
 	case err != nil:
 		return nil, err
-	case within(l.top, s.project.UserHome):
+	case pathname.Within(l.top, s.project.UserHome):
 		return nil, fmt.Errorf("%s holds your whole home folder", l.top)
 	case withinAny(closed.Unreadable, l.dir):
 		return nil, errors.New("a rule denies reading the working folder")
@@ -65,7 +66,7 @@ func (s *Sandbox) layout(dir string, policy events.Policy) (*layout, error) {
 	l.readOnly = slices.DeleteFunc(l.readOnly, func(path string) bool {
 		return path != l.top && !withinAny(l.writable, path) || withinAny(closed.Unreadable, path)
 	})
-	if within(l.top, l.dir) && !slices.Contains(l.writable, l.top) {
+	if pathname.Within(l.top, l.dir) && !slices.Contains(l.writable, l.top) {
 		l.readOnly = append(l.readOnly, l.top)
 	}
 	for _, path := range s.hidden {

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
@@ -70,7 +71,7 @@ type system interface {
 // Its commands get env, less credentials. An error says what to install or change.
 func New(settings Settings, project events.Project, scratch string, env []string) (_ *Sandbox, err error) {
 	s := &Sandbox{settings: settings, project: project, scratch: scratch, surveys: map[string]survey{}}
-	if within(project.Root, project.UserHome) {
+	if pathname.Within(project.Root, project.UserHome) {
 		return nil, fmt.Errorf("the sandbox would let commands write all over your home folder, since the project is %s: start verboo in a project's folder", project.Root)
 	}
 	defer func() {
@@ -166,14 +167,8 @@ func (s *Sandbox) resolve(path string) string {
 	return permission.Resolve(s.project.Root, s.project.UserHome, strings.TrimSpace(path))
 }
 
-// within reports whether a clean path is dir or lies below it.
-func within(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
-	return ok && (rest == "" || rest[0] == '/')
-}
-
 func withinAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return pathname.Within(dir, path) })
 }
 
 func exists(path string) bool {

@@ -4,9 +4,6 @@ package workfile
 
 import (
 	"bytes"
-	"fmt"
-	"path/filepath"
-	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -28,18 +25,6 @@ const (
 // Resolve returns the real path of a call's argument: the one that the gate judged.
 func Resolve(call *sdk.Call, path string) string {
 	return permission.Resolve(call.Cwd, call.Host.Setup.UserHome, path)
-}
-
-// Below returns path relative to dir, if it is inside or equal. Both are clean
-// and absolute. Any other path is returned as it is.
-func Below(dir, path string) (relative string, ok bool) {
-	if path == dir {
-		return ".", true
-	}
-	if rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator))+"/"); ok {
-		return rest, true
-	}
-	return path, false
 }
 
 // UTF16 returns the encoding that a file's byte order mark names, or nil. The
@@ -69,12 +54,4 @@ func Cut(text []byte, limit int) []byte {
 		end--
 	}
 	return text[:end]
-}
-
-// Count spells a number with its noun: "1 line", "2 lines".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

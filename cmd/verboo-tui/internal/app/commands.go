@@ -12,6 +12,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // A command is one that the terminal runs itself.
@@ -263,7 +264,7 @@ func (m *Model) showPlugins(string) tea.Cmd {
 			}
 			about := look.OneLine(cmp.Or(p.Error, p.Manifest.Description))
 			if p.Restarts > 0 {
-				about += " (" + look.Count(p.Restarts, "restart") + ")"
+				about += " (" + prose.Count(p.Restarts, "restart") + ")"
 			}
 			rows = append(rows, []string{l.Bold.Render(look.OneLine(p.Manifest.Name)), state, about})
 		}

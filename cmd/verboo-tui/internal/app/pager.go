@@ -5,9 +5,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // A pager shows one agent's whole transcript, expanded, on the other screen.
@@ -114,7 +114,7 @@ func (m *Model) pagerFrame() frame {
 	copy(f.rows, rows[max(0, to-height):to])
 	title := l.Accent.Reverse(true).Render(" " + transcript.WorkerName(m.agents.find(p.agent).Scope) + " ")
 	if n := len(m.approvals.queue); n > 0 {
-		title += " " + l.Warn.Render(look.Count(n, "question")+" waiting")
+		title += " " + l.Warn.Render(prose.Count(n, "question")+" waiting")
 	}
 	place := l.Muted.Render(fmt.Sprintf(" %d/%d", to, len(rows)))
 	f.add(title + place + "   " + keyHints(l, true, "↑↓ pgup pgdn", "scroll", "g G", "top, end", "esc", "back"))

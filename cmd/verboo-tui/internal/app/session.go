@@ -11,6 +11,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // replayTurns is how many turns of a resumed session are printed. The pager has all.
@@ -99,7 +100,7 @@ func (m *Model) banner() []string {
 
 func (m *Model) replay(o opening) {
 	if o.skipped > 0 {
-		m.print(m.transcript.Notice(m.look.Muted, look.Count(o.skipped, "earlier turn")+" (ctrl+o)"))
+		m.print(m.transcript.Notice(m.look.Muted, prose.Count(o.skipped, "earlier turn")+" (ctrl+o)"))
 	}
 	for _, e := range o.recent {
 		m.replayed[e.ID] = true

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -81,7 +82,7 @@ func (m *Model) submitted(text string, images int, result events.Submitted, err 
 			m.giveBack(text)
 		}
 	case images > 0:
-		m.hint = look.Count(images, "image") + " attached"
+		m.hint = prose.Count(images, "image") + " attached"
 	}
 	m.output(result)
 	if command { // which may have changed what plugins offer
@@ -149,11 +150,7 @@ func imagePaths(text, cwd, home string) []string {
 		if u, err := url.Parse(path); err == nil && u.Scheme == "file" {
 			path = u.Path
 		}
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			path = filepath.Join(home, rest)
-		} else if !filepath.IsAbs(path) {
-			path = filepath.Join(cwd, path)
-		}
+		path = pathname.Absolute(home, cwd, path)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}

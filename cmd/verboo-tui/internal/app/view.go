@@ -12,6 +12,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/editor"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 const spinnerFrames = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -112,7 +113,7 @@ func field(l *look.Look, e *editor.Editor, mark, placeholder string, height int)
 	}
 	f := frame{look.Prefix(mark, v.Rows), &tea.Position{X: l.Cells(mark) + v.X, Y: v.Y}}
 	if v.Hidden > 0 && height > 1 {
-		f.add(mark + l.Muted.Render("… "+look.Count(v.Hidden, "more row")))
+		f.add(mark + l.Muted.Render("… "+prose.Count(v.Hidden, "more row")))
 	}
 	return f
 }
@@ -172,7 +173,7 @@ func (m *Model) panelRows(height int) []string {
 	for _, plugin := range slices.Backward(slices.Sorted(maps.Keys(m.panels))) {
 		lines := look.Lines(m.panels[plugin])
 		if left := len(lines) - height + 1; left > 1 && height > 0 {
-			lines = append(lines[:height-1], "… "+look.Count(left, "more line"))
+			lines = append(lines[:height-1], "… "+prose.Count(left, "more line"))
 		}
 		for i, line := range lines {
 			lines[i] = look.Margin + panelLine(l, line) + look.Margin

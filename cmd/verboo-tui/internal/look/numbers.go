@@ -5,15 +5,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-)
 
-// Count is a number with its noun: "1 line", "3 lines".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
+	"github.com/verboo-kernel/verboo/internal/prose"
+)
 
 // Tokens abbreviates a number of tokens.
 func Tokens(n int) string {
@@ -54,9 +48,9 @@ func Ago(d time.Duration) string {
 	case d < time.Minute:
 		return "just now"
 	case d < time.Hour:
-		return Count(int(d.Minutes()), "minute") + " ago"
+		return prose.Count(int(d.Minutes()), "minute") + " ago"
 	case d < 48*time.Hour:
-		return Count(int(d.Hours()), "hour") + " ago"
+		return prose.Count(int(d.Hours()), "hour") + " ago"
 	}
-	return Count(int(d.Hours()/24), "day") + " ago"
+	return prose.Count(int(d.Hours()/24), "day") + " ago"
 }

@@ -9,6 +9,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // Clean spells out whatever a terminal would act on, so that others' text stays
@@ -39,7 +41,7 @@ func Clean(text string) string {
 func reorders(r rune) bool { return r >= 0x202a && r <= 0x202e || r >= 0x2066 && r <= 0x2069 }
 
 // OneLine is Clean with all white space reduced to single spaces.
-func OneLine(text string) string { return Clean(strings.Join(strings.Fields(text), " ")) }
+func OneLine(text string) string { return Clean(prose.OneLine(text)) }
 
 // Lines is Clean, split into lines, without the empty ones at the end.
 func Lines(text string) []string {

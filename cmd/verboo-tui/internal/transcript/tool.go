@@ -11,6 +11,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/wire"
 )
 
@@ -113,7 +114,7 @@ func (t *Transcript) call(e *events.Event) []string {
 	case !telling: // the result's start has to say what the call was about
 		remarks = append(remarks, l.Muted.Render(l.Clip(output[0], l.Width*2/3)))
 	case len(output) > 1:
-		remarks = append(remarks, l.Muted.Render(look.Count(len(output), "line")))
+		remarks = append(remarks, l.Muted.Render(prose.Count(len(output), "line")))
 	}
 	if took := time.Duration(e.DurationMs) * time.Millisecond; took >= time.Second {
 		remarks = append(remarks, l.Muted.Render(look.Elapsed(took)))
@@ -177,5 +178,5 @@ func (t *Transcript) output(l *look.Look, lines []string) []string {
 }
 
 func more(l *look.Look, n int, noun string) string {
-	return l.Muted.Render("… " + look.Count(n, noun) + " (ctrl+o)")
+	return l.Muted.Render("… " + prose.Count(n, noun) + " (ctrl+o)")
 }

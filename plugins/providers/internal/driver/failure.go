@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // Providers share no codes, so their words have to tell the kinds of failure apart.
@@ -98,7 +99,7 @@ func classify(status int, header http.Header, data []byte) *events.Error {
 func describe(body string) string {
 	message := first(body, "error.message", "0.error.message", "response.error.message", "choices.0.error.message", "message", "error", "detail")
 	text := cmp.Or(message.String(), body) + " " + gjson.Get(body, "error.metadata.raw").String()
-	return fmt.Sprintf("%.600s", strings.Join(strings.Fields(text), " "))
+	return fmt.Sprintf("%.600s", prose.OneLine(text))
 }
 
 func first(body string, paths ...string) gjson.Result {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/httpurl"
 )
 
 const (
@@ -26,7 +27,7 @@ var Client = sync.OnceValue(func() *http.Client {
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter}
 	return &http.Client{
 		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: httpurl.Stay,
 	}
 })
 
