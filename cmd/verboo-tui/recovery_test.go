@@ -57,7 +57,5 @@ func TestADeadPluginIsToldOfAndItsStatusGoes(t *testing.T) {
 	w.Model.Handle(func(*scripted.Request) scripted.Reply { return scripted.Say("went on") })
 	w.Write("seen", "")
 	term.await("plugin hooks stopped", idle)
-	if strings.Contains(term.text(), "checking the prompt") {
-		t.Errorf("the status remains:\n%s", term.text())
-	}
+	term.until("the status to go", func() bool { return !strings.Contains(term.screen.String(), "checking the prompt") })
 }

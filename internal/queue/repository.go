@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/worktree"
+	"github.com/verboo-kernel/verboo/internal/gitrun"
 )
 
 // NameOf returns the queue of a git remote. The SSH and HTTPS addresses of one
@@ -39,7 +39,7 @@ func NameOf(remote string) string {
 type Clone string
 
 func (c Clone) git(ctx context.Context, args ...string) (string, error) {
-	out, err := worktree.Git(ctx, string(c), args...)
+	out, err := gitrun.Output(ctx, string(c), args...)
 	return strings.TrimSpace(out), err
 }
 

@@ -1,8 +1,6 @@
 package worktree
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,38 +8,21 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// Git runs git in dir alone: a hook that starts verboo exports variables which would
-// point git at the user's own index.
-func Git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.hooksPath=/dev/null"}, args...)...)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, name)
-	})
-	out, err := cmd.Output()
-	if err != nil {
-		line, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
-		return "", errors.New("git: " + cmp.Or(line, err.Error()))
-	}
-	return string(out), nil
-}
+	"github.com/verboo-kernel/verboo/internal/gitrun"
+)
 
 // git runs in the tree, and never in a repository that happens to lie above it.
 func (t *Tree) git(ctx context.Context, args ...string) (string, error) {
-	return Git(ctx, t.Path, append([]string{"--git-dir=.git", "--work-tree=."}, args...)...)
+	return gitrun.Output(ctx, t.Path, append([]string{"--git-dir=.git", "--work-tree=."}, args...)...)
 }
 
 // tip returns the commit of the tree's branch, or "" if there is no such branch.
 func (t *Tree) tip(ctx context.Context) string {
-	out, _ := Git(ctx, t.GitDir, "--git-dir=.", "rev-parse", "--verify", "--quiet", "refs/heads/"+t.Branch)
+	out, _ := gitrun.Output(ctx, t.GitDir, "--git-dir=.", "rev-parse", "--verify", "--quiet", "refs/heads/"+t.Branch)
 	return strings.TrimSpace(out)
 }
 
@@ -55,11 +36,11 @@ func isMerged(ctx context.Context, t *Tree, commit string) bool {
 	if commit == t.Base {
 		return true
 	}
-	branch, err := Git(ctx, t.Origin, "symbolic-ref", "HEAD")
+	branch, err := gitrun.Output(ctx, t.Origin, "symbolic-ref", "HEAD")
 	if branch = strings.TrimSpace(branch); err != nil || branch == "refs/heads/"+t.Branch {
 		return false
 	}
-	_, err = Git(ctx, t.GitDir, "--git-dir=.", "merge-base", "--is-ancestor", commit, branch)
+	_, err = gitrun.Output(ctx, t.GitDir, "--git-dir=.", "merge-base", "--is-ancestor", commit, branch)
 	return err == nil
 }
 
@@ -135,7 +116,7 @@ func (t *Tree) Untracked(ctx context.Context, patterns []string) ([]string, erro
 		}
 		args = append(args, "--exclude="+pattern)
 	}
-	out, err := Git(ctx, t.Origin, args...)
+	out, err := gitrun.Output(ctx, t.Origin, args...)
 	return records(out), err
 }
 

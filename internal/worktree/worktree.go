@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/verboo-kernel/verboo/internal/gitrun"
 	"github.com/verboo-kernel/verboo/internal/sharedfile"
 	"github.com/verboo-kernel/verboo/internal/wire"
 )
@@ -101,12 +102,12 @@ func (s Store) hold(ctx context.Context, name string) (*flock.Flock, error) {
 
 // describe plans a tree, and changes nothing.
 func (s Store) describe(ctx context.Context, name, from string) (*Tree, error) {
-	out, err := Git(ctx, from, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "HEAD", "--show-prefix")
+	out, err := gitrun.Output(ctx, from, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "HEAD", "--show-prefix")
 	facts := strings.Split(out, "\n")
 	if err != nil || len(facts) < 4 {
 		return nil, fmt.Errorf("a worktree needs a git repository with a commit: %w", err)
 	}
-	status, err := Git(ctx, from, "status", "--porcelain")
+	status, err := gitrun.Output(ctx, from, "status", "--porcelain")
 	return &Tree{
 		Version: formatVersion, Name: name, Path: s.file(name, ""), Branch: branchPrefix + name,
 		Origin: facts[0], GitDir: facts[1], Base: facts[2], Subdir: facts[3], LeftBehind: status != "",
@@ -203,7 +204,7 @@ func (s Store) administer(ctx context.Context, t *Tree, args ...string) error {
 		return err
 	}
 	defer unlock()
-	_, err = Git(ctx, t.GitDir, append([]string{"--git-dir=" + t.GitDir}, args...)...)
+	_, err = gitrun.Output(ctx, t.GitDir, append([]string{"--git-dir=" + t.GitDir}, args...)...)
 	return err
 }
 

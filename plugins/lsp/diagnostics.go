@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/gitrun"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
@@ -54,10 +54,7 @@ func (p *plugin) diagnoseChanged(ctx context.Context, call *sdk.Call) (events.To
 
 func uncommitted(ctx context.Context, call *sdk.Call) (paths []string, err error) {
 	git := func(args ...string) (string, error) {
-		cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "safe.bareRepository=explicit"}, args...)...)
-		cmd.Dir = call.Cwd
-		out, err := cmd.Output()
-		return string(out), err
+		return gitrun.Output(ctx, call.Cwd, append([]string{"-c", "safe.bareRepository=explicit"}, args...)...)
 	}
 	top, err := git("rev-parse", "--show-toplevel")
 	if err != nil {

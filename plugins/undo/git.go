@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/verboo-kernel/verboo/internal/gitrun"
 )
 
 // maxFiles bounds a snapshot's listing, and maxLooseFiles that of a folder
@@ -56,14 +57,12 @@ func (r repo) git(ctx context.Context, input []byte, read func(*bufio.Reader) er
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{
-		"-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "--no-replace-objects", "--git-dir", gitDir, "--work-tree", ".",
+	cmd := gitrun.Command(ctx, r.dir, slices.Concat([]string{
+		"-c", "protocol.allow=never", "--no-replace-objects", "--git-dir", gitDir, "--work-tree", ".",
 	}, args)...)
-	// A git hook that runs verboo sets the index to one of its own.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_INDEX_FILE=") })
 	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_FLUSH=0")
 	var complaint bytes.Buffer
-	cmd.Dir, cmd.Stdin, cmd.Stderr = r.dir, bytes.NewReader(input), &complaint
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &complaint
 	output, err := cmd.StdoutPipe()
 	if err != nil {
 		return err

@@ -3,12 +3,12 @@ package permission
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/verboo-kernel/verboo/internal/gitrun"
 	"github.com/verboo-kernel/verboo/rules/permission/shell"
 )
 
@@ -94,9 +94,8 @@ func (h *hearing) hearTracked(top, dir string, pathspecs []string, changed bool,
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
 	defer cancel()
-	command := exec.CommandContext(ctx, "git", slices.Concat([]string{"--no-optional-locks", "-c", "core.fsmonitor=false"}, list, []string{"--"}, pathspecs)...)
-	command.Dir, command.WaitDelay = dir, time.Second
-	command.Env = gitEnvironment()
+	command := gitrun.Command(ctx, dir, slices.Concat(list, []string{"--"}, pathspecs)...)
+	command.Env, command.WaitDelay = gitEnvironment(), time.Second
 	out, err := command.Output()
 	if err != nil {
 		h.hearUnknown(u, false)

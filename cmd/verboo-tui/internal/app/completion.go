@@ -5,7 +5,6 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/gitrun"
 )
 
 const (
@@ -94,7 +94,7 @@ func listFiles(ctx context.Context, folder string) []item {
 	ctx, cancel := context.WithTimeout(ctx, listTime)
 	defer cancel()
 	var paths []string
-	if out, err := exec.CommandContext(ctx, "git", "-C", folder, "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard").Output(); err == nil {
+	if out, err := gitrun.Command(ctx, folder, "ls-files", "-zco", "--exclude-standard").Output(); err == nil {
 		paths = strings.FieldsFunc(string(bytes.ToValidUTF8(out, nil)), func(r rune) bool { return r == 0 })
 	} else {
 		paths = walkFiles(ctx, folder)

@@ -13,6 +13,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/gitrun"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/internal/worktree"
 	"github.com/verboo-kernel/verboo/kernel/journal"
@@ -172,7 +173,7 @@ func (s *site) clone(ctx context.Context) error {
 	if err := os.RemoveAll(partial); err != nil {
 		return err
 	}
-	if _, err := worktree.Git(ctx, filepath.Dir(s.dir), "clone", "--quiet", "--", s.remote, partial); err != nil {
+	if _, err := gitrun.Output(ctx, filepath.Dir(s.dir), "clone", "--quiet", "--", s.remote, partial); err != nil {
 		return err
 	}
 	return os.Rename(partial, s.dir)
