@@ -40,6 +40,7 @@ type Config struct {
 
 	file   events.Setting
 	active map[events.Name][]*Rule // the enabled rules, in order
+	sieves map[events.Name]sieve   // of those
 }
 
 // A Rule runs its actions on the events that match its trigger and condition.

@@ -27,7 +27,7 @@ type Match struct {
 func (c *Config) Match(e *events.Event, ledger *Ledger) []Match {
 	var matches []Match
 	p := probe{event: e, ledger: ledger}
-	for _, r := range c.active[e.Name] {
+	for _, r := range c.sieves[e.Name].pass(&p) {
 		if failed, err := p.test(r); failed == nothing || err != nil {
 			matches = append(matches, Match{r, err})
 		}
@@ -141,11 +141,13 @@ func errorOf(e *events.Event) string {
 // fold makes texts equal that differ in case, or in how their accents are encoded.
 func fold(text string) string { return strings.ToLower(norm.NFC.String(text)) }
 
-func (p *probe) errorHas(text string) bool {
+func (p *probe) errorHas(text string) bool { return strings.Contains(p.errorText(), text) }
+
+func (p *probe) errorText() string {
 	if p.lowerError == "" {
 		p.lowerError = fold(errorOf(p.event))
 	}
-	return strings.Contains(p.lowerError, text)
+	return p.lowerError
 }
 
 func (p *probe) unequalField(r *Rule) *fieldTest {
@@ -160,7 +162,11 @@ func (p *probe) unequalField(r *Rule) *fieldTest {
 // fails leaves a value that is no string for the expression to judge.
 func (p *probe) fails(t textTest) bool {
 	value, isText := p.value(t.field).(string)
-	return isText && value != t.text && (!t.anywhere || !strings.Contains(value, t.text))
+	return isText && !has(value, t.text, t.anywhere)
+}
+
+func has(value, text string, anywhere bool) bool {
+	return value == text || anywhere && strings.Contains(value, text)
 }
 
 func (p *probe) value(f field) any {
@@ -233,7 +239,7 @@ func (c *Config) toolsWanted(name events.Name, outcome events.Outcome) (tools []
 // Lookback returns for how long some rule's seen counts e, or zero if none does.
 func (c *Config) Lookback(e *events.Event) time.Duration {
 	var longest time.Duration
-	for _, r := range c.active[e.Name] {
+	for _, r := range c.sieves[e.Name].counting {
 		if r.lookback > longest && r.accepts(OutcomeOf(e)) {
 			longest = r.lookback
 		}

@@ -76,6 +76,10 @@ func parseConfig(root node) *Config {
 			c.active[r.Event] = append(c.active[r.Event], r)
 		}
 	}
+	c.sieves = map[events.Name]sieve{}
+	for name, active := range c.active {
+		c.sieves[name] = newSieve(active)
+	}
 	if r := c.blindToTimeouts(); r != nil {
 		rules[slices.Index(c.Rules, r)].warn(`no rule covers a task that times out; write "outcomes": ["failed", "timeout"]`)
 	}
