@@ -185,7 +185,8 @@ func TestThePromptLeavesRoomForSmallModels(t *testing.T) {
 func TestEachRequestExtendsTheOneBefore(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
-	for turn := range 5 {
+	for turn := range 10 {
+		w.Env["TZ"] = []string{"Etc/GMT+12", "Etc/GMT-14"}[turn/5] // 26 hours later, so another day
 		w.Model.Add(scripted.Call("MemorySave", scripted.Args{
 			"name": fmt.Sprint("note", turn), "description": "a note", "type": "user", "content": "Likes tests.",
 		}), bash("date"), scripted.Say("Done."))

@@ -19,6 +19,12 @@ func BenchmarkFloor(b *testing.B) {
 			b.Error(err)
 		}
 	}
+	b.Run("run bash", func(b *testing.B) {
+		for b.Loop() {
+			_, err := exec.Command("bash", "--norc", "-c", "echo hello").Output()
+			check(err)
+		}
+	})
 	b.Run("sync a journal and replace a file", func(b *testing.B) {
 		dir, content := b.TempDir(), make([]byte, 8<<10)
 		journal, err := os.Create(filepath.Join(dir, "journal"))
