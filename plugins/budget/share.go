@@ -12,8 +12,8 @@ import (
 // A task that runs in another process takes a share of the budget with it. Here it
 // is reserved until the task ends; there it is the options that bind a session.
 const (
-	sharePoint events.Name = "ShareBudget"
-	boundTask              = `options.budget_usd != "" || options.budget_tokens != ""`
+	sharePoint = events.Name("ShareBudget")
+	boundTask  = `options.budget_usd != "" || options.budget_tokens != ""`
 )
 
 // share answers with the options of the task's share.
