@@ -6,6 +6,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -32,6 +33,7 @@ type Model struct {
 
 	editor     editor.Editor
 	history    editor.History
+	keeping    sync.WaitGroup // writes to the history's file
 	completion completion
 	unsent     []string           // typed, and waiting for the request before
 	sending    string             // what is being submitted
@@ -168,6 +170,7 @@ func (m *Model) quit() tea.Cmd {
 // Leave closes the session once the program has ended. It returns the session's
 // id if there is anything to resume, and the error that ended the program.
 func (m *Model) Leave(ctx context.Context) (sessionID string, err error) {
+	m.keeping.Wait()
 	if m.link == nil {
 		return "", m.err
 	}

@@ -174,9 +174,9 @@ func (m *Model) event(e *events.Event) tea.Cmd {
 	m.draw(e)
 	// A prompt is kept as recorded, so with secrets masked. One that a command made was never typed.
 	if e.Name == events.UserPromptSubmit && !m.transcript.Echoed {
-		path := m.historyPath()
-		return await(m, func() (events.None, error) { return events.None{}, editor.Keep(path, e.Prompt) },
-			func(events.None) tea.Cmd { return nil })
+		path, kept := m.historyPath(), make(chan error, 1)
+		m.keeping.Go(func() { kept <- editor.Keep(path, e.Prompt) })
+		return await(m, func() (events.None, error) { return events.None{}, <-kept }, func(events.None) tea.Cmd { return nil })
 	}
 	return m.track(e)
 }
