@@ -15,7 +15,7 @@ import (
 func FuzzRule(f *testing.F) {
 	for _, seed := range []string{
 		"Bash", "Bash(ls:*)", `Bash(echo \(a\) *)`, "Read(~/**/[a-c]?.{go,md})", "Edit(//a/../b/)", "WebFetch(domain:*.a.b)",
-		"mcp__a__*", "Read(", "Read([)", "Bash(a), Read(b c)", `{"bash": {"git *": "allow"}}`,
+		"mcp__a__*", "Ação", "Read(", "Read([)", "Bash(a), Read(b c)", `{"bash": {"git *": "allow"}}`,
 	} {
 		f.Add(seed)
 	}

@@ -47,7 +47,10 @@ func (j *Judge) newRules(source events.Rule, restricts bool) (all []*rule, err e
 	if restricts {
 		texts = spellings(source.Text)
 	}
-	for _, source.Text = range texts {
+	for i, text := range texts {
+		if source.Text = text; i > 0 && CheckRule(text) != nil {
+			continue // no tool has a name with a loose accent
+		}
 		r, err := j.newRule(source, restricts)
 		if err != nil {
 			return nil, err
