@@ -18,7 +18,7 @@ type sieve struct {
 type hole struct {
 	rule     *Rule
 	text     string
-	field    int32
+	field    int
 	anywhere bool
 }
 
@@ -32,7 +32,7 @@ func newSieve(rules []*Rule) sieve {
 			i, s.fields = len(s.fields), append(s.fields, t.field)
 		}
 		texts.WriteString(t.text)
-		s.holes = append(s.holes, hole{r, texts.String()[texts.Len()-len(t.text):], int32(i), t.anywhere})
+		s.holes = append(s.holes, hole{r, texts.String()[texts.Len()-len(t.text):], i, t.anywhere})
 		if r.lookback > 0 {
 			s.counting = append(s.counting, r)
 		}
