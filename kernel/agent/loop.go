@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 const (
@@ -33,7 +34,7 @@ func (t *task) step(ctx context.Context) (*events.Ending, error) {
 	}
 	if limit := t.toolLimit(); limit > 0 && t.calls > limit { // that was its last reply
 		_, _ = t.runCalls(ctx, reply.Message.Calls()) // all are refused
-		return nil, events.Errorf(events.CodeMaxTurns, "it reached its limit of %d tool calls", limit)
+		return nil, events.Errorf(events.CodeMaxTurns, "it reached its limit of %s", prose.Count(limit, "tool call"))
 	}
 	if calls := reply.Message.Calls(); len(calls) > 0 {
 		return t.runCalls(ctx, calls)
@@ -75,7 +76,7 @@ func (t *task) ready(ctx context.Context) error {
 		return err
 	}
 	if limit := s.opened.MaxTurns; limit > 0 && t.base.Depth == 0 && t.turns >= limit {
-		return events.Errorf(events.CodeMaxTurns, "it reached its limit of %d turns", limit)
+		return events.Errorf(events.CodeMaxTurns, "it reached its limit of %s", prose.Count(limit, "turn"))
 	}
 	t.takeInbox(nil)
 	return t.journal.Err()
