@@ -51,11 +51,9 @@ func run(command []string) error {
 	defer conn.Close()
 
 	// Subjects are verboo.events.<session>.<name>. One subscription keeps their order.
-	_, err = conn.Subscribe("verboo.events.>", func(msg *nats.Msg) {
-		if err := notify(ctx, command, msg.Data); err != nil {
-			log.Print("notifier: ", err)
-		}
-	})
+	// Unlike a callback's queue, a channel keeps what it holds when the connection closes.
+	arrived := make(chan *nats.Msg, 10_000)
+	_, err = conn.ChanSubscribe("verboo.events.>", arrived)
 	if err == nil {
 		err = conn.Flush()
 	}
@@ -63,11 +61,23 @@ func run(command []string) error {
 		return err
 	}
 	log.Print("notifier: listening")
-	<-ctx.Done()
+	context.AfterFunc(ctx, func() {
+		stop() // a second signal ends the program at once
+		conn.Close()
+	})
+	for ctx.Err() == nil || len(arrived) > 0 {
+		select {
+		case msg := <-arrived:
+			if err := notify(command, msg.Data); err != nil {
+				log.Print("notifier: ", err)
+			}
+		case <-ctx.Done():
+		}
+	}
 	return nil
 }
 
-func notify(ctx context.Context, command []string, payload []byte) error {
+func notify(command []string, payload []byte) error {
 	var e event
 	if err := json.Unmarshal(payload, &e); err != nil {
 		return err
@@ -85,7 +95,7 @@ func notify(ctx context.Context, command []string, payload []byte) error {
 		fmt.Println(line)
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	return exec.CommandContext(ctx, command[0], slices.Concat(command[1:], []string{line})...).Run()
 }
