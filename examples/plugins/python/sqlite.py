@@ -88,6 +88,8 @@ async def start(setup: StringValue, _: object) -> StringValue:
         bus["url"], token=bus["token"], allow_reconnect=False, closed_cb=leave
     )
     await client.subscribe(f"verboo.plugin.{bus['name']}.*", cb=accept)
+    # nats.py's first ping can overtake the subscription, which it has only queued.
+    await client.flush()
     await client.flush()
     return StringValue(value=json.dumps(MANIFEST))
 
