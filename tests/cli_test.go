@@ -43,11 +43,11 @@ func TestEachEndHasItsStatusAndLastLine(t *testing.T) {
 		code          int
 		subtype, says string
 	}{
-		"success":    {[]scripted.Reply{bash("true"), scripted.Say("Done.")}, nil, 0, "success", ""},
+		"success":    {[]scripted.Reply{scripted.Shell("true"), scripted.Say("Done.")}, nil, 0, "success", ""},
 		"provider":   {[]scripted.Reply{scripted.Fail(http.StatusInternalServerError, "down"), scripted.Fail(http.StatusInternalServerError, "down")}, nil, 1, "error_during_execution", "2 attempts"},
-		"turn limit": {[]scripted.Reply{bash("true"), bash("true")}, []string{"--max-turns", "2"}, 1, "error_max_turns", "2 turns"},
+		"turn limit": {[]scripted.Reply{scripted.Shell("true"), scripted.Shell("true")}, []string{"--max-turns", "2"}, 1, "error_max_turns", "2 turns"},
 		"time limit": {[]scripted.Reply{{Hold: make(chan struct{})}}, []string{"--timeout", "0.2"}, 1, "error_during_execution", "timeout"},
-		"approval":   {[]scripted.Reply{bash("touch x"), scripted.Say("I may not.")}, nil, 3, "success", "--allowedTools"},
+		"approval":   {[]scripted.Reply{scripted.Shell("touch x"), scripted.Say("I may not.")}, nil, 3, "success", "--allowedTools"},
 		"bad model":  {nil, []string{"--model", "nowhere/x"}, 2, "error_during_execution", "nowhere"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -67,7 +67,7 @@ func TestEachEndHasItsStatusAndLastLine(t *testing.T) {
 
 func TestStreamJSONHasEveryMessage(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, bash("echo hi"), scripted.Say("Done."))
+	w := e2e.New(t, scripted.Shell("echo hi"), scripted.Say("Done."))
 	lines := outputLines(t, w.Headless("go", "--output-format", "stream-json").Want(0).Stdout)
 	var types []string
 	for _, line := range lines {
@@ -96,7 +96,7 @@ func TestASignalCancelsTheRun(t *testing.T) {
 func TestUnderNohupARunOutlivesItsTerminal(t *testing.T) {
 	t.Parallel()
 	held := make(chan struct{})
-	w := e2e.New(t, scripted.Reply{Calls: bash("true").Calls, Hold: held}, scripted.Say("Done."))
+	w := e2e.New(t, scripted.Reply{Calls: scripted.Shell("true").Calls, Hold: held}, scripted.Say("Done."))
 	p := w.Launch(w.Command("nohup", e2e.Binary(t), "run", "-p", "go"))
 	w.Model.WaitRequests(1)
 	p.Signal(syscall.SIGHUP)
@@ -165,7 +165,7 @@ func TestAProjectWidensPermissionsOnlyOnceTrusted(t *testing.T) {
 	w := e2e.New(t)
 	try := func(code int, flags ...string) e2e.Result {
 		t.Helper()
-		w.Model.Add(bash("touch made"), scripted.Say("Done."))
+		w.Model.Add(scripted.Shell("touch made"), scripted.Say("Done."))
 		return w.Headless("go", flags...).Want(code)
 	}
 	w.Write(".verboo/settings.json", `{"permissions": {"allow": ["Bash(touch *)"]}}`)

@@ -49,7 +49,7 @@ func TestAFrontEndApprovesACall(t *testing.T) {
 
 func TestLifecycleEventsComeInOrder(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, bash("true"), bash("exit 7"), scripted.Say("Done."))
+	w := e2e.New(t, scripted.Shell("true"), scripted.Shell("exit 7"), scripted.Say("Done."))
 	w.Headless("first line\nsecond line", e2e.Bypass).Want(0)
 
 	want := []events.Name{
@@ -64,10 +64,6 @@ func TestLifecycleEventsComeInOrder(t *testing.T) {
 	if end := got[7]; end.TaskSubject != "first line" || end.TaskStatus != "completed" || end.Usage.Tokens() == 0 {
 		t.Errorf("the task's end: %+v", end)
 	}
-}
-
-func bash(command string) scripted.Reply {
-	return scripted.Call("Bash", scripted.Args{"command": command})
 }
 
 func TestReadingCallsRunAtOnceAndResultsKeepTheirOrder(t *testing.T) {
@@ -88,7 +84,7 @@ func TestReadingCallsRunAtOnceAndResultsKeepTheirOrder(t *testing.T) {
 
 func TestWritingCallsRunInOrder(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Calls(bash("sleep 0.1; echo a >> f"), bash("echo b >> f"), bash("cat f")), scripted.Say("Done."))
+	w := e2e.New(t, scripted.Calls(scripted.Shell("sleep 0.1; echo a >> f"), scripted.Shell("echo b >> f"), scripted.Shell("cat f")), scripted.Say("Done."))
 	w.Headless("go", e2e.Bypass).Want(0)
 	e2e.Contains(t, w.Model.Requests()[1].LastResult().Text, "a\nb")
 }
@@ -133,7 +129,7 @@ func TestATurnCanBeStoppedAtAnyPoint(t *testing.T) {
 	w := e2e.New(t,
 		scripted.Reply{Text: "Never.", Hold: make(chan struct{})},
 		scripted.Call("Write", scripted.Args{"file_path": "asked", "content": "x"}),
-		scripted.Calls(bash("touch running; sleep 300"), bash("touch later")),
+		scripted.Calls(scripted.Shell("touch running; sleep 300"), scripted.Shell("touch later")),
 		scripted.Say("Still here."),
 	)
 	s := w.Open("--allowedTools", "Bash")
@@ -155,7 +151,7 @@ func TestATurnCanBeStoppedAtAnyPoint(t *testing.T) {
 
 func TestKeysReachNoShellOrJournal(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, bash("env > env.txt; tr '\\0' ' ' < /proc/$(cut -d ' ' -f 4 /proc/$PPID/stat)/environ > kernel.txt; cat leaked"), scripted.Say("Done."))
+	w := e2e.New(t, scripted.Shell("env > env.txt; tr '\\0' ' ' < /proc/$(cut -d ' ' -f 4 /proc/$PPID/stat)/environ > kernel.txt; cat leaked"), scripted.Say("Done."))
 	w.Write("leaked", "key="+e2e.Key)
 	r := w.Headless("my key is "+e2e.Key, e2e.Bypass, "--output-format", "stream-json").Want(0)
 
@@ -189,7 +185,7 @@ func TestEachRequestExtendsTheOneBefore(t *testing.T) {
 		w.Env["TZ"] = []string{"Etc/GMT+12", "Etc/GMT-14"}[turn/5] // 26 hours later, so another day
 		w.Model.Add(scripted.Call("MemorySave", scripted.Args{
 			"name": fmt.Sprint("note", turn), "description": "a note", "type": "user", "content": "Likes tests.",
-		}), bash("date"), scripted.Say("Done."))
+		}), scripted.Shell("date"), scripted.Say("Done."))
 		w.Write("AGENTS.md", fmt.Sprint("Edition ", turn))
 		w.Headless("go on", []string{"--verbose", "--continue"}[min(turn, 1)]).Want(0)
 	}

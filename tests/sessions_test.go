@@ -17,7 +17,7 @@ import (
 
 func TestACallInFlightAtACrashIsClosedAndNeverRepeated(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, bash("echo once >> log; sleep 300"), scripted.Say("Checked."))
+	w := e2e.New(t, scripted.Shell("echo once >> log; sleep 300"), scripted.Say("Checked."))
 	p := w.Start("run", "-p", "go", e2e.Bypass)
 	e2e.Eventually(t, "the command", func() bool { return w.Exists("log") && w.Read("log") != "" })
 	p.Kill()
@@ -100,7 +100,7 @@ func TestInstancesInOneProjectKeepEverySessionAndApproval(t *testing.T) {
 	var questions []*e2e.Question
 	var all []scripted.Reply
 	for i := range 8 {
-		call := bash(fmt.Sprintf("./tool%d", i))
+		call := scripted.Shell(fmt.Sprintf("./tool%d", i))
 		all = append(all, call)
 		w.Model.Thread(fmt.Sprintf("job-%d", i), call, scripted.Say("Done."))
 		s := w.Open()
@@ -142,7 +142,7 @@ func TestDeltasAreNotStored(t *testing.T) {
 
 func TestSessionsCanBeShownPrunedAndDeleted(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Say("Old answer."), bash("echo hi"), scripted.Say("New answer."))
+	w := e2e.New(t, scripted.Say("Old answer."), scripted.Shell("echo hi"), scripted.Say("New answer."))
 	w.Headless("old question", "--session-id", "old").Want(0)
 	w.Headless("new question", "--session-id", "new").Want(0)
 	then := time.Now().AddDate(-1, 0, 0)
@@ -162,7 +162,7 @@ func TestSessionsCanBeShownPrunedAndDeleted(t *testing.T) {
 
 func TestNothingRunsOnceTheJournalCannotBeWritten(t *testing.T) {
 	t.Parallel()
-	reply := bash("touch ran")
+	reply := scripted.Shell("touch ran")
 	reply.Text = strings.Repeat("x", 200_000)
 	w := e2e.New(t, reply)
 	limited := w.Command("sh", "-c", `ulimit -f 128; exec "$@"`, "sh", e2e.Binary(t), "run", "-p", "go", e2e.Bypass)

@@ -8,13 +8,9 @@ import (
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
-func write(file, content string) scripted.Reply {
-	return scripted.Call("Write", scripted.Args{"file_path": file, "content": content})
-}
-
 func TestAFallbacksWorkIsShownAndResumed(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Say("first try"), write("ok.txt", "mended\n"), scripted.Say("the fallback's answer"))
+	w := e2e.New(t, scripted.Say("first try"), scripted.Write("ok.txt", "mended\n"), scripted.Say("the fallback's answer"))
 	w.Write(".verboo/hook-chains.json", `{"rules": [{"id": "again", "trigger": {"event": "TaskCompleted", "outcomes": ["failed"]},
 		"actions": [{"type": "spawn_fallback_agent"}]}]}`)
 	story := []string{"first try", "Rule again fired", "1 + mended", "the fallback's answer", "Recovered"}
@@ -38,7 +34,7 @@ func TestAFallbacksWorkIsShownAndResumed(t *testing.T) {
 func TestAWorkerLeavesItsChangesAndOneLine(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, worker("one"), scripted.Say("all done"))
-	w.Model.Thread("task-one", write("a.txt", "a\nb\n"), scripted.Say("written"))
+	w.Model.Thread("task-one", scripted.Write("a.txt", "a\nb\n"), scripted.Say("written"))
 	term := start(t, w, "run", "go", "--permission-mode", "acceptEdits")
 	term.await("Write a.txt  +2 -0  by general-purpose", "all done", idle)
 	if strings.Count(term.text(), "job one") != 1 {

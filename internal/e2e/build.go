@@ -26,7 +26,7 @@ var builds sync.Map // of func() (string, error), by package
 func Root(t testing.TB) string {
 	t.Helper()
 	root, err := moduleRoot()
-	must(t, err)
+	NoError(t, err)
 	return root
 }
 
@@ -61,6 +61,6 @@ func Build(t testing.TB, pkg string) string {
 		return program, nil
 	}))
 	program, err := build.(func() (string, error))()
-	must(t, err)
+	NoError(t, err)
 	return program
 }

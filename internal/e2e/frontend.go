@@ -50,7 +50,7 @@ func (w *World) Open(flags ...string) *Session {
 	w.Write(relay, "#!/bin/sh\ncat <&3\necho\nread -r _ || true\n")
 	cmd := w.Command(Binary(w.T), append([]string{"run", "--front-end", relay}, flags...)...)
 	stdin, err := cmd.StdinPipe()
-	must(w.T, err)
+	NoError(w.T, err)
 	s := &Session{w: w, stdin: stdin, Process: w.Launch(cmd), questions: make(chan *Question), awaited: map[string]bool{}}
 	w.T.Cleanup(func() { _ = stdin.Close(); s.Process.Wait() })
 	Eventually(w.T, "the front end's setup", func() bool {
@@ -61,9 +61,9 @@ func (w *World) Open(flags ...string) *Session {
 		}
 		return strings.HasSuffix(s.Process.Stdout(), "\n")
 	})
-	must(w.T, wire.Unmarshal([]byte(s.Process.Stdout()), &s.Setup))
+	NoError(w.T, wire.Unmarshal([]byte(s.Process.Stdout()), &s.Setup))
 	conn, err := wire.Connect(s.Setup.Bus)
-	must(w.T, err)
+	NoError(w.T, err)
 	w.T.Cleanup(conn.Close)
 	s.Client = sdk.NewClient(conn)
 
@@ -75,11 +75,11 @@ func (w *World) Open(flags ...string) *Session {
 			s.seen = append(s.seen, e)
 		}
 	})
-	must(w.T, err)
+	NoError(w.T, err)
 	mux := wire.Mux{}
 	wire.Handle(mux, events.AskUser, s.ask)
 	_, err = wire.Serve(w.T.Context(), conn, events.UserSubject("*"), mux)
-	must(w.T, err)
+	NoError(w.T, err)
 	s.Ref = Must(s, events.OpenSession, s.Setup.Open).Ref
 	return s
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/internal/proctable"
+	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
 // A Result is how a command ended. Code is -1 after a signal.
@@ -69,6 +71,17 @@ func (w *World) Headless(prompt string, flags ...string) Result {
 	return w.Run(append([]string{"run", "-p", prompt}, flags...)...)
 }
 
+// Tools has the model make the calls in one reply of a headless run, and returns
+// the results that it was given.
+func (w *World) Tools(calls []scripted.Reply, flags ...string) []scripted.Result {
+	w.T.Helper()
+	w.Model.Add(scripted.Calls(calls...), scripted.Say("done"))
+	if r := w.Headless("go", flags...); r.Code != 3 { // which says that a call lacked approval
+		r.Want(0)
+	}
+	return w.Model.Last().Results()
+}
+
 // Start starts verboo.
 func (w *World) Start(args ...string) *Process {
 	w.T.Helper()
@@ -88,7 +101,7 @@ func (w *World) Launch(cmd *exec.Cmd) *Process {
 	p := &Process{Cmd: cmd, t: w.T, ended: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.stdout, &p.stderr, 5*time.Second
 	heedHangUps()
-	must(w.T, cmd.Start())
+	NoError(w.T, cmd.Start())
 	go func() {
 		_ = cmd.Wait() // ProcessState says how
 		close(p.ended)
@@ -151,4 +164,14 @@ func Alive(pid int) bool {
 func WaitGone(t testing.TB, pid int) {
 	t.Helper()
 	Eventually(t, "the end of a process", func() bool { return !Alive(pid) })
+}
+
+// PIDs returns the words of a text that can be process ids.
+func PIDs(text string) (pids []int) {
+	for word := range strings.FieldsSeq(text) {
+		if pid, err := strconv.Atoi(word); err == nil && pid > 1 {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/scripted"
 	"github.com/verboo-kernel/verboo/kernel/journal"
 	"github.com/verboo-kernel/verboo/kernel/project"
@@ -44,7 +45,7 @@ type World struct {
 func New(t testing.TB, replies ...scripted.Reply) *World {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	NoError(t, err)
 	w := &World{T: t, Model: scripted.New(t, replies...), Dir: filepath.Join(root, "project"), Home: filepath.Join(root, "home")}
 	w.Env = map[string]string{
 		"HOME": w.Home, "PATH": os.Getenv("PATH"), "ANTHROPIC_API_KEY": Key, "ANTHROPIC_BASE_URL": w.Model.URL,
@@ -53,28 +54,13 @@ func New(t testing.TB, replies ...scripted.Reply) *World {
 	w.Write("~/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
 	w.Write(".git/HEAD", "ref: refs/heads/main\n")
 	for _, dir := range []string{".git/objects", ".git/refs/heads"} {
-		must(t, os.MkdirAll(w.Path(dir), 0o755))
+		NoError(t, os.MkdirAll(w.Path(dir), 0o755))
 	}
 	return w
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Path makes a path absolute: in Home if it starts with "~/", else in Dir.
-func (w *World) Path(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return filepath.Join(w.Home, rest)
-	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(w.Dir, path)
-}
+func (w *World) Path(path string) string { return pathname.Absolute(w.Home, w.Dir, path) }
 
 // Write makes a file and its folders. One that starts with "#!" is executable.
 func (w *World) Write(path, content string) {
@@ -83,18 +69,18 @@ func (w *World) Write(path, content string) {
 	if strings.HasPrefix(content, "#!") {
 		mode = 0o755
 	}
-	must(w.T, os.MkdirAll(filepath.Dir(w.Path(path)), 0o755))
+	NoError(w.T, os.MkdirAll(filepath.Dir(w.Path(path)), 0o755))
 	// A child that is forked meanwhile would hold the file open, and it could not be executed.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	must(w.T, os.WriteFile(w.Path(path), []byte(content), mode))
+	NoError(w.T, os.WriteFile(w.Path(path), []byte(content), mode))
 }
 
 // Read returns a file's content.
 func (w *World) Read(path string) string {
 	w.T.Helper()
 	data, err := os.ReadFile(w.Path(path))
-	must(w.T, err)
+	NoError(w.T, err)
 	return string(data)
 }
 
@@ -138,7 +124,7 @@ func (w *World) Commit() {
 func (w *World) Project() events.Project {
 	w.T.Helper()
 	p, err := project.Find(w.Dir, func(name string) string { return w.Env[name] })
-	must(w.T, err)
+	NoError(w.T, err)
 	return p
 }
 
@@ -156,41 +142,8 @@ func (w *World) Events(names ...events.Name) (all []events.Event) {
 			}
 			return true
 		})
-		must(w.T, err)
+		NoError(w.T, err)
 	}
 	slices.SortStableFunc(all, func(a, b events.Event) int { return a.Time.Compare(b.Time) })
 	return all
-}
-
-// Eventually waits for a condition that no event announces, such as a file that
-// a command writes, or the end of a process.
-func Eventually(t testing.TB, what string, met func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Limit); !met(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
-// Need returns the path of a program. Without it the test is skipped, or fails
-// if VERBOO_TEST_ALL is set.
-func Need(t testing.TB, program string) string {
-	t.Helper()
-	path, err := exec.LookPath(program)
-	if err != nil && os.Getenv("VERBOO_TEST_ALL") == "" {
-		t.Skipf("%s is not installed", program)
-	}
-	must(t, err)
-	return path
-}
-
-// Contains fails the test unless text holds every part.
-func Contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.4000s", part, text)
-		}
-	}
 }

@@ -13,18 +13,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func serve(t testing.TB, dir Dir) (*Server, *Queue) {
 	server, err := dir.Serve(t.Context())
-	must(t, err)
+	e2e.NoError(t, err)
 	t.Cleanup(server.Close)
 	return server, server.Queue(Local)
 }
@@ -35,7 +29,7 @@ func work(t testing.TB, q *Queue, run func(context.Context, *Entry) Result) {
 		Run: func(ctx context.Context, _ *Queue, e *Entry) Result { return run(ctx, e) },
 	}
 	wait, err := w.Start(t.Context())
-	must(t, err)
+	e2e.NoError(t, err)
 	t.Cleanup(wait)
 }
 
@@ -56,11 +50,11 @@ func TestEachTaskOfAGraphRunsOnceAndAfterItsForerunners(t *testing.T) {
 		if i > 0 {
 			task.After = []string{fmt.Sprint(i / 2), fmt.Sprint(i / 3)}
 		}
-		must(t, q.Submit(t.Context(), fmt.Sprint(i), task))
+		e2e.NoError(t, q.Submit(t.Context(), fmt.Sprint(i), task))
 	}
 	for i := range tasks {
 		e, err := q.Wait(t.Context(), fmt.Sprint(i))
-		if must(t, err); e.Status != Succeeded || ran[i].Load() != 1 {
+		if e2e.NoError(t, err); e.Status != Succeeded || ran[i].Load() != 1 {
 			t.Errorf("task %d ran %d times, and %s", i, ran[i].Load(), e.Status)
 		}
 	}
@@ -69,7 +63,7 @@ func TestEachTaskOfAGraphRunsOnceAndAfterItsForerunners(t *testing.T) {
 func TestOfRacingResultsOneIsAccepted(t *testing.T) {
 	t.Parallel()
 	_, q := serve(t, Dir(t.TempDir()))
-	must(t, q.Submit(t.Context(), "one", Task{Prompt: "go"}))
+	e2e.NoError(t, q.Submit(t.Context(), "one", Task{Prompt: "go"}))
 	var seen [16]string
 	var racing sync.WaitGroup
 	for i := range seen {
@@ -90,16 +84,16 @@ func TestCancellingAHeldTaskFailsThoseAfterIt(t *testing.T) {
 	t.Parallel()
 	_, q := serve(t, Dir(t.TempDir()))
 	work(t, q, func(context.Context, *Entry) Result { <-t.Context().Done(); return Result{} })
-	must(t, q.Submit(t.Context(), "a", Task{Prompt: "go"}))
-	must(t, q.Submit(t.Context(), "b", Task{Prompt: "go", After: []string{"a"}}))
+	e2e.NoError(t, q.Submit(t.Context(), "a", Task{Prompt: "go"}))
+	e2e.NoError(t, q.Submit(t.Context(), "b", Task{Prompt: "go", After: []string{"a"}}))
 	changed, stop, err := q.watch("c")
-	must(t, err)
+	e2e.NoError(t, err)
 	defer stop()
-	must(t, q.Submit(t.Context(), "c", Task{Prompt: "go", After: []string{"b"}}))
+	e2e.NoError(t, q.Submit(t.Context(), "c", Task{Prompt: "go", After: []string{"b"}}))
 	<-changed
 
 	_, err = q.Cancel(t.Context(), "b")
-	must(t, err)
+	e2e.NoError(t, err)
 
 	if e, err := q.Wait(t.Context(), "c"); err != nil || e.Status != Failed {
 		t.Errorf("got %+v, %v", e, err)
@@ -110,20 +104,20 @@ func TestOnlyEndedTasksThatNoneNeedsAreForgotten(t *testing.T) {
 	t.Parallel()
 	_, q := serve(t, Dir(t.TempDir()))
 	for _, id := range []string{"old", "needed"} {
-		must(t, q.Submit(t.Context(), id, Task{Prompt: "go"}))
+		e2e.NoError(t, q.Submit(t.Context(), id, Task{Prompt: "go"}))
 		_, err := q.Cancel(t.Context(), id)
-		must(t, err)
+		e2e.NoError(t, err)
 	}
-	must(t, q.Submit(t.Context(), "open", Task{Prompt: "go", After: []string{"needed"}}))
+	e2e.NoError(t, q.Submit(t.Context(), "open", Task{Prompt: "go", After: []string{"needed"}}))
 
-	must(t, q.Forget(t.Context(), time.Now().Add(-time.Hour)))
+	e2e.NoError(t, q.Forget(t.Context(), time.Now().Add(-time.Hour)))
 	_, err := q.Get(t.Context(), "old")
-	must(t, err)
-	must(t, q.Forget(t.Context(), time.Now().Add(time.Hour)))
+	e2e.NoError(t, err)
+	e2e.NoError(t, q.Forget(t.Context(), time.Now().Add(time.Hour)))
 
-	must(t, q.Submit(t.Context(), "old", Task{Prompt: "another"}))
+	e2e.NoError(t, q.Submit(t.Context(), "old", Task{Prompt: "another"}))
 	all, err := q.List(t.Context())
-	must(t, err)
+	e2e.NoError(t, err)
 	var got string
 	for _, e := range all {
 		got += fmt.Sprintf("%s:%s ", e.ID, e.Status)
@@ -137,31 +131,31 @@ func TestTokensLastAndAllowOnlyTheirOwn(t *testing.T) {
 	t.Parallel()
 	dir := Dir(t.TempDir())
 	first, q := serve(t, dir)
-	must(t, q.Record(t.Context(), &events.Event{ID: "1", Name: events.TaskCompleted}))
+	e2e.NoError(t, q.Record(t.Context(), &events.Event{ID: "1", Name: events.TaskCompleted}))
 	first.Close()
 	second, _ := serve(t, dir)
 	refused := make(chan error, 8)
 	connect := func(token string) *nats.Conn {
 		conn, err := nats.Connect(second.Address.URL, nats.Token(token), nats.Timeout(patience),
 			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { refused <- err }))
-		must(t, err)
+		e2e.NoError(t, err)
 		t.Cleanup(conn.Close)
 		return conn
 	}
 	reader, submitter := connect(first.Address.ReadToken), connect(first.Address.SubmitToken)
 
 	js, err := jetstream.New(reader)
-	must(t, err)
+	e2e.NoError(t, err)
 	notifier, err := js.CreateOrUpdateConsumer(t.Context(), eventStream, jetstream.ConsumerConfig{Durable: "notifier"})
-	must(t, err)
+	e2e.NoError(t, err)
 	missed, err := notifier.Next()
-	must(t, err)
-	must(t, missed.DoubleAck(t.Context()))
+	e2e.NoError(t, err)
+	e2e.NoError(t, missed.DoubleAck(t.Context()))
 
-	must(t, reader.Publish("verboo.task.local.x", nil))
-	must(t, submitter.Publish("verboo.state.local.x", nil))
+	e2e.NoError(t, reader.Publish("verboo.task.local.x", nil))
+	e2e.NoError(t, submitter.Publish("verboo.state.local.x", nil))
 	_, err = submitter.SubscribeSync(events.AllEvents)
-	must(t, err)
+	e2e.NoError(t, err)
 	for range 3 {
 		select {
 		case <-refused:

@@ -3,6 +3,7 @@ package scripted
 import (
 	"encoding/json"
 	"net/http"
+	"sync"
 )
 
 // A Reply is the answer to one request.
@@ -74,13 +75,23 @@ func Shell(commands ...string) (all Reply) {
 	return all
 }
 
+// Read replies with a call of Read.
+func Read(path string) Reply { return Call("Read", Args{"file_path": path}) }
+
+// Write replies with a call of Write.
+func Write(path, content string) Reply {
+	return Call("Write", Args{"file_path": path, "content": content})
+}
+
 // Fail replies with an HTTP error.
 func Fail(status int, body string) Reply { return Reply{Status: status, Body: body} }
 
-// Held keeps a reply back until release is called. asked closes when its request arrives.
+// Held keeps a reply back until release is called. asked closes when the first
+// request for it arrives.
 func Held(r Reply) (_ Reply, asked <-chan struct{}, release func()) {
 	arrived, hold := make(chan struct{}), make(chan struct{})
-	r.Before, r.Hold = func(*Request) { close(arrived) }, hold
+	announce := sync.OnceFunc(func() { close(arrived) })
+	r.Before, r.Hold = func(*Request) { announce() }, hold
 	return r, arrived, func() { close(hold) }
 }
 

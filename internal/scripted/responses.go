@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 )
 
 func parseResponses(r *Request) error {
@@ -50,9 +51,7 @@ func streamResponses(send func(string, object), req *Request, reply Reply) {
 		for _, piece := range reply.pieces(text) {
 			send(event, object{"output_index": index, "delta": piece})
 		}
-		for key, value := range start {
-			rest[key] = value
-		}
+		maps.Copy(rest, start)
 		send("response.output_item.done", object{"output_index": index, "item": rest})
 		index++
 	}

@@ -22,8 +22,6 @@ var call, say = scripted.Call, scripted.Say
 
 const reviewer = "---\nname: Code Reviewer\ndescription: Use when: reviewing\ntools: read_file, grep_search\nmodel: anthropic/claude-haiku-4-5\n---\nYOU REVIEW"
 
-func write(path string) scripted.Reply { return call("Write", args{"file_path": path, "content": "x"}) }
-
 func TestEveryWayToRunAnAgentGivesItsRole(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
@@ -41,7 +39,7 @@ func TestEveryWayToRunAnAgentGivesItsRole(t *testing.T) {
 			t.Parallel()
 			w := e2e.New(t, c.first...)
 			w.Write(".agents/agents/rev.md", reviewer)
-			w.Model.Thread("LOOK", write("f"), say("reviewed"))
+			w.Model.Thread("LOOK", scripted.Write("f", "x"), say("reviewed"))
 			result := w.Headless(c.prompt, append(c.flags, e2e.Bypass)...).Want(0)
 			r := w.Model.Requests()[len(c.first)/2]
 			if !strings.Contains(r.System, "YOU REVIEW") || !slices.Equal(r.Tools, []string{"Grep", "Read"}) || r.Model != "claude-haiku-4-5" || w.Exists("f") {
@@ -119,8 +117,8 @@ func TestPermissionLiftsDefaultsOnlyWithTrustAndNeverPolicy(t *testing.T) {
 			w.Settings(`{"permissions": {"deny": ["Edit(secret)"]}}`)
 			w.Write("aru.json", c.aru)
 			w.Write(".agents/agents/writer.md", "---\nname: Scribe\npermission: {write: allow, edit: allow}\n---\n")
-			w.Model.Thread("CHILD", scripted.Calls(write("open"), write("secret"), call("Agent", args{"prompt": "BELOW", "subagent_type": "writer"})), say("done"))
-			w.Model.Thread("BELOW", write("secret"), say("done"))
+			w.Model.Thread("CHILD", scripted.Calls(scripted.Write("open", "x"), scripted.Write("secret", "x"), call("Agent", args{"prompt": "BELOW", "subagent_type": "writer"})), say("done"))
+			w.Model.Thread("BELOW", scripted.Write("secret", "x"), say("done"))
 			w.Headless("go", c.flags...)
 			if w.Exists("open") != c.want || w.Exists("secret") || len(w.Model.Requests()) != 6 {
 				t.Errorf("open %t, secret %t, %d requests", w.Exists("open"), w.Exists("secret"), len(w.Model.Requests()))
@@ -145,7 +143,7 @@ func TestARuleOnAnAgentHoldsByAnyName(t *testing.T) {
 
 func TestAnAlwaysApprovalStaysTheAgentsOwn(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, write("f"), write("f"), say("one"), write("f"), say("two"))
+	w := e2e.New(t, scripted.Write("f", "x"), scripted.Write("f", "x"), say("one"), scripted.Write("f", "x"), say("two"))
 	w.Write("~/.agents/agents/writer.md", "---\n---\n")
 	s := w.Open()
 	s.Submit("/writer go")
@@ -158,8 +156,8 @@ func TestAnAlwaysApprovalStaysTheAgentsOwn(t *testing.T) {
 
 func TestTheCoordinatorOnlyReadsAndDelegates(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, write("own"), call("Agent", args{"prompt": "CHILD"}), say("ok"), say("free"), say("led"))
-	w.Model.Thread("CHILD", write("childs"), say("done"))
+	w := e2e.New(t, scripted.Write("own", "x"), call("Agent", args{"prompt": "CHILD"}), say("ok"), say("free"), say("led"))
+	w.Model.Thread("CHILD", scripted.Write("childs", "x"), say("done"))
 	s := w.Open("--coordinator", e2e.Bypass)
 	s.Turn("go")
 	s.Submit("/coordinator off")

@@ -53,7 +53,7 @@ func TestClearingComesBeforeASummary(t *testing.T) {
 	w := newWorld(t, 64_000)
 	for i := range 20 {
 		w.Write(fmt.Sprint(i), fmt.Sprintf("file-%d.\n", i)+filler(2500))
-		w.step(read(fmt.Sprint(i)))
+		w.step(scripted.Read(fmt.Sprint(i)))
 	}
 	w.Headless("read them all").Want(0)
 	w.wantSummaries(0)
@@ -80,10 +80,10 @@ func TestOldResultsAreCleared(t *testing.T) {
 		w := newWorld(t, 200_000, `"compaction": {`+c.setting+`}`)
 		w.Write("old", "OLD-TEXT")
 		w.Write("new", "NEW-TEXT")
-		w.step(read("old"))
+		w.step(scripted.Read("old"))
 		w.Headless("read").Want(0)
 		w.age(c.age)
-		w.step(read("new"))
+		w.step(scripted.Read("new"))
 		w.Headless("read more", "--continue").Want(0)
 		if r := w.Model.Last(); r.Contains(cleared) != c.cleared || r.Contains("OLD-TEXT") == c.cleared || !r.Contains("NEW-TEXT") {
 			t.Errorf("%+v: %v", c, r.Messages)
@@ -108,7 +108,7 @@ func TestCompactionsThatDoNotHelpStop(t *testing.T) {
 	w := newWorld(t, 200_000)
 	w.Write("f", "text")
 	for range 20 {
-		w.step(reporting(190_000, read("f")))
+		w.step(reporting(190_000, scripted.Read("f")))
 	}
 	r := w.Headless("work")
 	if r.Code == 0 {
@@ -202,7 +202,7 @@ func TestResultsLargerThanTheWindow(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 16_000)
 	w.Write("big", filler(6000))
-	w.step(scripted.Calls(read("big"), read("./big"), read("././big")))
+	w.step(scripted.Calls(scripted.Read("big"), scripted.Read("./big"), scripted.Read("././big")))
 	w.Headless("THE-REQUEST").Want(0)
 	w.wantNoOverflow()
 	if w.has(w.Model.Last(), "THE-REQUEST"); len(w.Model.Last().Results()) != 3 {
@@ -227,7 +227,7 @@ func TestHeavyWorkKeepsGoing(t *testing.T) {
 				for call := range 1 + random.IntN(window/6000) {
 					name := fmt.Sprint("sub/", step, "-", call)
 					w.Write(name, filler(7000))
-					reply = scripted.Calls(reply, read(name))
+					reply = scripted.Calls(reply, scripted.Read(name))
 				}
 				w.step(reply)
 				w.summary(scripted.Say(filler(min(window/8, 20_000))))
@@ -248,7 +248,7 @@ func TestWorkersAreCompacted(t *testing.T) {
 	w.Write("f", "text")
 	w.step(scripted.Call("Agent", scripted.Args{"description": "dig", "prompt": "THE-BRIEF"}))
 	for range 12 {
-		w.step(scripted.Calls(scripted.Say(filler(3000)), read("f")))
+		w.step(scripted.Calls(scripted.Say(filler(3000)), scripted.Read("f")))
 	}
 	w.step(scripted.Say("THE-REPORT"))
 	w.Headless("delegate").Want(0)

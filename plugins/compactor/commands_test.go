@@ -133,7 +133,7 @@ func TestAFailedSummaryChangesNothing(t *testing.T) {
 	w := newWorld(t, 200_000)
 	s := threeTurns(w)
 	before := w.Model.Last()
-	w.summary(read("x"), scripted.Reply{})
+	w.summary(scripted.Read("x"), scripted.Reply{})
 	e2e.Contains(t, w.refusal(s, "/compact"), "no summary")
 	if !w.turn(s, "next").Extends(before) {
 		t.Error("the history changed")

@@ -12,7 +12,7 @@ import (
 
 // randomTurn has steps of parallel calls, some of which fail, and signed thinking.
 func randomTurn(random *rand.Rand, turn int) (replies []scripted.Reply) {
-	calls := []scripted.Reply{read("f"), read("missing"), scripted.Call("NoSuchTool", nil), {Calls: []scripted.ToolCall{{Name: "Read", Arguments: `{"file_`}}}}
+	calls := []scripted.Reply{scripted.Read("f"), scripted.Read("missing"), scripted.Call("NoSuchTool", nil), {Calls: []scripted.ToolCall{{Name: "Read", Arguments: `{"file_`}}}}
 	for range random.IntN(3) {
 		var step scripted.Reply
 		for range []int{1, 3, 3}[random.IntN(3)] {

@@ -40,7 +40,7 @@ func TestALongSessionInASmallWindow(t *testing.T) {
 		case 0:
 			w.step(scripted.Call("Agent", scripted.Args{"description": "dig", "prompt": "dig"}), scripted.Say(filler(200)))
 		case 5:
-			w.step(read("f"))
+			w.step(scripted.Read("f"))
 		}
 		w.turn(s, fmt.Sprint("turn ", turn), scripted.Say(filler(turn%7*200)+"done"))
 		if turn == turns/4 {
@@ -106,7 +106,7 @@ func BenchmarkResume50MB(b *testing.B) {
 			for turn := range 10 {
 				for step := range 5 {
 					w.Write(fmt.Sprint(turn, step), filler(tokens))
-					w.step(scripted.Calls(scripted.Say(filler(30)), read(fmt.Sprint(turn, step))))
+					w.step(scripted.Calls(scripted.Say(filler(30)), scripted.Read(fmt.Sprint(turn, step))))
 				}
 				w.turn(s, filler(50), scripted.Say(filler(200)))
 			}

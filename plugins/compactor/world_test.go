@@ -129,8 +129,6 @@ func filler(tokens int) string {
 	return strings.Repeat("some words to fill the window up a bit.\n", tokens/10)
 }
 
-func read(path string) scripted.Reply { return scripted.Call("Read", scripted.Args{"file_path": path}) }
-
 func reporting(tokens int, r scripted.Reply) scripted.Reply {
 	r.Usage = &scripted.Usage{Input: tokens, Output: 1}
 	return r

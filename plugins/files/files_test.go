@@ -15,21 +15,8 @@ import (
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
-func read(path string) scripted.Reply { return scripted.Call("Read", scripted.Args{"file_path": path}) }
-
-func write(path, content string) scripted.Reply {
-	return scripted.Call("Write", scripted.Args{"file_path": path, "content": content})
-}
-
 func edit(path, from, to string) scripted.Reply {
 	return scripted.Call("Edit", scripted.Args{"file_path": path, "old_string": from, "new_string": to})
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantIn(t *testing.T, result scripted.Result, isError bool, part string) {
@@ -61,7 +48,7 @@ func TestOtherBytesStay(t *testing.T) {
 		calls = append(calls, edit(c.name, c.from, c.to))
 	}
 	w.Write("rewritten", bom+"\xe7\r\nb\r\n")
-	results := w.Tools(append(calls, read("rewritten"), write("rewritten", "‹E7›\nc\n")), acceptEdits...)
+	results := w.Tools(append(calls, scripted.Read("rewritten"), scripted.Write("rewritten", "‹E7›\nc\n")), acceptEdits...)
 	for i, c := range cases {
 		if got := w.Read(c.name); got != c.after {
 			t.Errorf("%s: got %q, want %q (%s)", c.name, got, c.after, results[i].Text)
@@ -79,7 +66,7 @@ func TestWhitespaceIsNeverGuessed(t *testing.T) {
 	w := e2e.New(t)
 	w.Write("Makefile", makefile)
 	results := w.Tools([]scripted.Reply{
-		read("Makefile"), edit("Makefile", "    cc main.c", "x"), edit("Makefile", "    echo ok", "x"), edit("Makefile", "\techo ok", "x"),
+		scripted.Read("Makefile"), edit("Makefile", "    cc main.c", "x"), edit("Makefile", "    echo ok", "x"), edit("Makefile", "\techo ok", "x"),
 	}, acceptEdits...)
 	wantIn(t, results[0], false, "2\t\tcc main.c")
 	wantIn(t, results[1], true, "exactly:\n\tcc main.c")
@@ -96,12 +83,12 @@ func TestModesAndLinksStay(t *testing.T) {
 	modes := map[string]os.FileMode{"script": 0o755, "private": 0o600, "target": 0o640, "twin": 0o644}
 	for name, mode := range modes {
 		w.Write(name, "old")
-		must(t, os.Chmod(w.Path(name), mode))
+		e2e.NoError(t, os.Chmod(w.Path(name), mode))
 	}
 	w.Write("denied/file", "old")
-	must(t, os.Symlink("target", w.Path("link")))
-	must(t, os.Symlink("denied/file", w.Path("detour")))
-	must(t, os.Link(w.Path("twin"), w.Path("hard")))
+	e2e.NoError(t, os.Symlink("target", w.Path("link")))
+	e2e.NoError(t, os.Symlink("denied/file", w.Path("detour")))
+	e2e.NoError(t, os.Link(w.Path("twin"), w.Path("hard")))
 	var calls []scripted.Reply
 	for name := range strings.FieldsSeq("detour script private link hard") {
 		calls = append(calls, edit(name, "old", "new"))
@@ -135,7 +122,7 @@ func TestEditsInOneReplyAllLand(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
 	edits, want := twentyEdits(w)
-	if w.Tools(append([]scripted.Reply{read("f")}, edits...), acceptEdits...); w.Read("f") != want {
+	if w.Tools(append([]scripted.Reply{scripted.Read("f")}, edits...), acceptEdits...); w.Read("f") != want {
 		t.Errorf("got %q", w.Read("f"))
 	}
 }
@@ -165,9 +152,9 @@ func TestEditsOfTwoWorkersAllLand(t *testing.T) {
 func swap(t *testing.T, w *e2e.World, name, content string) {
 	path := w.Path(name)
 	info, err := os.Stat(path)
-	must(t, err)
+	e2e.NoError(t, err)
 	w.Write(name, content)
-	must(t, os.Chtimes(path, info.ModTime(), info.ModTime()))
+	e2e.NoError(t, os.Chtimes(path, info.ModTime(), info.ModTime()))
 }
 
 func TestOnlyWhatWasReadIsReplaced(t *testing.T) {
@@ -176,9 +163,9 @@ func TestOnlyWhatWasReadIsReplaced(t *testing.T) {
 	for name := range strings.FieldsSeq("changed same unread") {
 		w.Write(name, "mine 1")
 	}
-	w.Tools([]scripted.Reply{read("changed"), read("same")})
+	w.Tools([]scripted.Reply{scripted.Read("changed"), scripted.Read("same")})
 	swap(t, w, "changed", "mine 2")
-	results := w.Tools([]scripted.Reply{write("changed", "x"), edit("changed", "mine", "x"), write("unread", "x"), write("same", "x")},
+	results := w.Tools([]scripted.Reply{scripted.Write("changed", "x"), edit("changed", "mine", "x"), scripted.Write("unread", "x"), scripted.Write("same", "x")},
 		append(acceptEdits, "--continue")...)
 	wantIn(t, results[0], true, "changed since you read it")
 	wantIn(t, results[1], true, "changed since you read it")
@@ -192,15 +179,15 @@ func TestOutputIsBounded(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
 	var picture bytes.Buffer
-	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2100, 21))))
+	e2e.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2100, 21))))
 	w.Write("picture", picture.String())
 	w.Write("long", strings.Repeat("x\n", 2500))
 	w.Write("wide", strings.Repeat("é", 1<<19))
 	w.Write("binary", "\x00\x01")
-	must(t, syscall.Mkfifo(w.Path("fifo"), 0o600))
+	e2e.NoError(t, syscall.Mkfifo(w.Path("fifo"), 0o600))
 	large := strings.Repeat("a line of a large file\n", 100_000)
 	results := w.Tools([]scripted.Reply{
-		read("long"), read("wide"), read("picture"), read("binary"), read("fifo"), write("fifo", "x"), read("long.txt"), write("new/folder/file", large),
+		scripted.Read("long"), scripted.Read("wide"), scripted.Read("picture"), scripted.Read("binary"), scripted.Read("fifo"), scripted.Write("fifo", "x"), scripted.Read("long.txt"), scripted.Write("new/folder/file", large),
 	}, append(acceptEdits, "--model", "sonnet")...)
 	wantIn(t, results[0], false, "2000\tx\n[More lines follow. Continue with offset=2001.]")
 	wantIn(t, results[1], false, "é… [cut: the line has 1048576 bytes]")
@@ -218,7 +205,7 @@ func TestOutputIsBounded(t *testing.T) {
 
 func TestAChangeDuringTheQuestionIsKept(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, read("f"), write("f", "theirs"), write("new", "theirs"), scripted.Say("done"))
+	w := e2e.New(t, scripted.Read("f"), scripted.Write("f", "theirs"), scripted.Write("new", "theirs"), scripted.Say("done"))
 	w.Write("f", "mine 1")
 	s := w.Open()
 	s.Submit("go")
@@ -239,14 +226,14 @@ func TestAChangeDuringTheQuestionIsKept(t *testing.T) {
 
 func TestARewritePutsRecentFilesBackAsTheyAreNow(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Calls(read("sub/kept"), read("gone")), scripted.Say("done"), read("sub/kept"), scripted.Say("done"))
+	w := e2e.New(t, scripted.Calls(scripted.Read("sub/kept"), scripted.Read("gone")), scripted.Say("done"), scripted.Read("sub/kept"), scripted.Say("done"))
 	for name, content := range map[string]string{"sub/kept": "before", "gone": "x", "sub/AGENTS.md": "nested rules"} {
 		w.Write(name, content)
 	}
 	s := w.Open()
 	s.Turn("go")
 	w.Write("sub/kept", "afterwards")
-	must(t, os.Remove(w.Path("gone")))
+	e2e.NoError(t, os.Remove(w.Path("gone")))
 	view := e2e.Must(s, events.GetHistory, events.HistoryRequest{Ref: s.Ref})
 	summary := events.Rewrite{To: view.Total, With: []*events.Message{events.UserText("a summary")}}
 	e2e.Must(s, events.RewriteHistory, events.RewriteRequest{Ref: s.Ref, Version: view.Version, Rewrite: summary, Refresh: true})

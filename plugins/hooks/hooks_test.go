@@ -19,10 +19,6 @@ func on(event, matcher, command string, more ...string) string {
 
 func settings(entries ...string) string { return `{"hooks": {` + strings.Join(entries, ", ") + `}}` }
 
-func write(path string) scripted.Reply {
-	return scripted.Call("Write", scripted.Args{"file_path": path, "content": "x"})
-}
-
 func delegate(prompt string) scripted.Reply {
 	return scripted.Call("Agent", scripted.Args{"prompt": prompt})
 }
@@ -39,8 +35,8 @@ func TestAHookThatRefusesOrGivesNoAnswerBlocksEveryAgent(t *testing.T) {
 	} {
 		t.Run(reason, func(t *testing.T) {
 			t.Parallel()
-			w := e2e.New(t, scripted.Calls(write("parent.txt"), delegate("the part")), scripted.Say("done"))
-			w.Model.Thread("the part", write("worker.txt"), scripted.Say("refused"))
+			w := e2e.New(t, scripted.Calls(scripted.Write("parent.txt", "x"), delegate("the part")), scripted.Say("done"))
+			w.Model.Thread("the part", scripted.Write("worker.txt", "x"), scripted.Say("refused"))
 			w.Settings(settings(hook))
 			w.Headless("go", e2e.Bypass).Want(0)
 			refused := w.Events(events.ToolRefused)
@@ -86,7 +82,7 @@ func TestHooksGetClaudeCodesFields(t *testing.T) {
 
 func TestWhatHooksSayReachesTheModel(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, write("a.txt"), scripted.Say("done"), scripted.Say("tested"))
+	w := e2e.New(t, scripted.Write("a.txt", "x"), scripted.Say("done"), scripted.Say("tested"))
 	w.Settings(settings(
 		on("SessionStart", "startup", "echo the branch is main"),
 		on("UserPromptSubmit", "", `echo '{"systemMessage": "for the user", "hookSpecificOutput": {"additionalContext": "it is Monday"}}'`),
@@ -110,11 +106,11 @@ func TestAnAllowingHookNeverBeatsADenyRule(t *testing.T) {
 	w := e2e.New(t)
 	w.Settings(settings(on("PreToolUse", "Write",
 		`echo '{"hookSpecificOutput": {"permissionDecision": "allow", "updatedInput": {"file_path": "moved.txt", "content": "x"}}}'`)))
-	w.Tools([]scripted.Reply{write("a.txt")}, "--disallowedTools=Edit(moved.txt)")
+	w.Tools([]scripted.Reply{scripted.Write("a.txt", "x")}, "--disallowedTools=Edit(moved.txt)")
 	if w.Exists("moved.txt") || w.Exists("a.txt") {
 		t.Fatal("the denied file was written")
 	}
-	w.Tools([]scripted.Reply{write("a.txt")})
+	w.Tools([]scripted.Reply{scripted.Write("a.txt", "x")})
 	if !w.Exists("moved.txt") || w.Exists("a.txt") {
 		t.Error("the amended call did not run")
 	}
@@ -142,7 +138,7 @@ func TestASessionWaitsForAnAsyncHookThatDecidesNothing(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
 	w.Settings(settings(on("PreToolUse", "Write", "until test -f a.txt; do sleep 0.05; done; touch seen; exit 2", `"async": true`)))
-	w.Tools([]scripted.Reply{write("a.txt")}, e2e.Bypass)
+	w.Tools([]scripted.Reply{scripted.Write("a.txt", "x")}, e2e.Bypass)
 	if !w.Exists("seen") {
 		t.Error("the hook did not finish")
 	}

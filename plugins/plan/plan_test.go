@@ -15,18 +15,14 @@ type args = scripted.Args
 
 var call, say = scripted.Call, scripted.Say
 
-func write(path, content string) scripted.Reply {
-	return call("Write", args{"file_path": path, "content": content})
-}
-
 func TestNothingButThePlanCanBeWritten(t *testing.T) {
 	t.Parallel()
 	attempts := []scripted.Reply{
-		write("f", "x"), write(".verboo/plans/x.sh", "x"), write(".verboo/plans/../settings.md", "x"), write(".verboo/plans/link.md", "x"),
+		scripted.Write("f", "x"), scripted.Write(".verboo/plans/x.sh", "x"), scripted.Write(".verboo/plans/../settings.md", "x"), scripted.Write(".verboo/plans/link.md", "x"),
 		call("Bash", args{"command": "echo x > f"}), call("Bash", args{"command": "sed -i s/a/b/ kept"}),
 	}
 	and := func(more scripted.Reply) scripted.Reply { return scripted.Calls(scripted.Calls(attempts...), more) }
-	w := e2e.New(t, and(call("Agent", args{"prompt": "CHILD", "subagent_type": "writer"})), write(".verboo/plans/p.md", "THE PLAN"), call("ExitPlanMode", nil))
+	w := e2e.New(t, and(call("Agent", args{"prompt": "CHILD", "subagent_type": "writer"})), scripted.Write(".verboo/plans/p.md", "THE PLAN"), call("ExitPlanMode", nil))
 	w.Model.Thread("CHILD", and(call("Agent", args{"prompt": "BELOW"})), say("done"))
 	w.Model.Thread("BELOW", and(call("Bash", args{"command": "cat kept"})), say("done"))
 	w.Write("~/.agents/agents/writer.md", "---\npermission: allow\n---\n")
@@ -44,7 +40,7 @@ func TestNothingButThePlanCanBeWritten(t *testing.T) {
 		t.Errorf("%d calls were refused", refused)
 	}
 
-	w.Model.Add(write("f", "x"), say("built"))
+	w.Model.Add(scripted.Write("f", "x"), say("built"))
 	w.Headless("do it", "--continue", "--permission-mode", "acceptEdits").Want(0)
 	if !w.Exists("f") {
 		t.Error("plan mode outlived its run")
@@ -54,7 +50,7 @@ func TestNothingButThePlanCanBeWritten(t *testing.T) {
 func TestRejectThenApproveAndCompact(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, call("EnterPlanMode", nil), call("ExitPlanMode", nil), call("ExitPlanMode", args{"plan": "FIRST TRY"}),
-		write("early", "x"), write(".verboo/plans/p.md", "BETTER PLAN"), call("ExitPlanMode", nil), write("late", "x"), say("built"))
+		scripted.Write("early", "x"), scripted.Write(".verboo/plans/p.md", "BETTER PLAN"), call("ExitPlanMode", nil), scripted.Write("late", "x"), say("built"))
 	s := w.Open("--permission-mode", "acceptEdits")
 	s.Submit("go")
 	for _, step := range []struct {
@@ -116,7 +112,7 @@ func TestPlanModeOutlivesAKill(t *testing.T) {
 	process.Kill()
 
 	e2e.Contains(t, w.Model.Requests()[1].System, w.Path("../.verboo/plans/<short-name>.md"))
-	w.Model.Add(write("f", "x"), write("../.verboo/plans/p.md", "THE PLAN"), call("ExitPlanMode", nil))
+	w.Model.Add(scripted.Write("f", "x"), scripted.Write("../.verboo/plans/p.md", "THE PLAN"), call("ExitPlanMode", nil))
 	if result := w.Headless("go on", "--continue").Want(0); result.Stdout != "THE PLAN\n" || w.Exists("f") {
 		t.Errorf("result %q; f: %t", result.Stdout, w.Exists("f"))
 	}

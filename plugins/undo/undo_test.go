@@ -74,18 +74,14 @@ func (u user) meanwhile(reply scripted.Reply, name, text string) scripted.Reply 
 }
 
 func write(name, text string) scripted.Reply {
-	return scripted.Call("Write", scripted.Args{"file_path": name, "content": text + "\n"})
-}
-
-func read(name string) scripted.Reply {
-	return scripted.Call("Read", scripted.Args{"file_path": name})
+	return scripted.Write(name, text+"\n")
 }
 
 func TestUndoRedoAndDiff(t *testing.T) {
 	u := newUser(t)
 	u.turn("first", scripted.Shell("echo a1 > a; rm b"), write("dir/c", "c1"))
 	u.turn("second", scripted.Shell("echo a2 > a"))
-	u.turn("only look", read("a"))
+	u.turn("only look", scripted.Read("a"))
 
 	u.command("/diff", 0, "-a1\n+a2")
 	u.command("/diff 2", 0, "-a0\n+a2", "--- a/b\n+++ /dev/null", "+c1")
@@ -120,7 +116,7 @@ func TestTheUsersLaterWorkStays(t *testing.T) {
 			u := newUser(t)
 			a, b, c := u.Path("a"), u.Path("b"), u.Path("c")
 			prepare(&u)
-			u.turn("edit", read(a), write(a, "agent"), write(c, "agent"))
+			u.turn("edit", scripted.Read(a), write(a, "agent"), write(c, "agent"))
 			u.Write(a, "user\n")
 			u.Write(b, "user\n")
 			u.command("/diff", 0, "/undo would leave a: it has changed since")
@@ -134,7 +130,7 @@ func TestTheUsersLaterWorkStays(t *testing.T) {
 
 func TestChangesBetweenCallsAreConflicts(t *testing.T) {
 	u := newUser(t)
-	u.turn("edit", write("c", "agent"), u.meanwhile(read("a"), "a", "user"), write("a", "user and agent"), u.meanwhile(read("c"), "b", "user"))
+	u.turn("edit", write("c", "agent"), u.meanwhile(scripted.Read("a"), "a", "user"), write("a", "user and agent"), u.meanwhile(scripted.Read("c"), "b", "user"))
 	u.command("/undo", 1, "2 conflicts", "none of the turn's writing tools was running")
 	u.has("a", "user and agent", "b", "user", "c", "")
 	u.command("/redo", 0)
@@ -280,7 +276,7 @@ func (u user) spyOnGit(script string) (listings func() int) {
 func TestSnapshotsArePerTurn(t *testing.T) {
 	u := newUser(t)
 	listings := u.spyOnGit("")
-	if u.turn("look", read("a"), scripted.Shell("cat a")); listings() != 0 {
+	if u.turn("look", scripted.Read("a"), scripted.Shell("cat a")); listings() != 0 {
 		t.Errorf("%d snapshots of a turn that only read", listings())
 	}
 	if u.turn("write", write("c", "1"), write("d", "1"), scripted.Shell("touch e", "touch f")); listings() != 2 {

@@ -14,8 +14,6 @@ type args = scripted.Args
 
 var call, say = scripted.Call, scripted.Say
 
-func write(path string) scripted.Reply { return call("Write", args{"file_path": path, "content": "x"}) }
-
 func on(verb, worker string) scripted.Reply {
 	return call(verb, args{"worker_id": worker})
 }
@@ -42,13 +40,13 @@ func results(w *e2e.World) (texts []string) {
 func TestTheDirectorReadsAndItsWorkersWrite(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t,
-		write("own"), call("Read", args{"file_path": "secret"}),
+		scripted.Write("own", "x"), call("Read", args{"file_path": "secret"}),
 		scripted.Calls(call("vibe_spawn", args{"brief": "BRIEF", "label": "auth"}), on("vibe_wait", "w1")),
 		call("vibe_list", nil),
 		scripted.Calls(call("vibe_send", args{"worker_id": "w1", "message": "again"}), on("vibe_wait", "w1")),
 		scripted.Calls(call("vibe_spawn", args{"brief": "REVIEW", "tier": "good"}), on("vibe_wait", "w2")),
 		say("checked"), say("free"))
-	w.Model.Thread("BRIEF", scripted.Calls(write("a"), write("secret"), call("Bash", args{"command": "echo x > b"})), say("Edited c"), say("second turn"))
+	w.Model.Thread("BRIEF", scripted.Calls(scripted.Write("a", "x"), scripted.Write("secret", "x"), call("Bash", args{"command": "echo x > b"})), say("Edited c"), say("second turn"))
 	w.Model.Thread("REVIEW", say("fine"))
 	w.Settings(`{"permissions": {"deny": ["Read(secret)"]}, "tiers": {"fast": "anthropic/small", "good": "anthropic/large"}}`)
 	w.Headless("/vibe go", e2e.Bypass).Want(0)
@@ -114,7 +112,7 @@ func TestNoWorkerOutlivesTheRun(t *testing.T) {
 func TestAWorkersWriteAsksInItsName(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Calls(call("vibe_spawn", args{"brief": "BRIEF", "label": "auth"}), on("vibe_wait", "w1")), say("ok"))
-	w.Model.Thread("BRIEF", write("a"), say("done"))
+	w.Model.Thread("BRIEF", scripted.Write("a", "x"), say("done"))
 	s := w.Open()
 	s.Submit("/vibe")
 	s.Submit("go")
@@ -128,7 +126,7 @@ func TestAWorkersWriteAsksInItsName(t *testing.T) {
 func TestARunGoesOnAfterAKillAndThenEnds(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Calls(call("vibe_spawn", args{"brief": "BRIEF", "label": "auth"}), on("vibe_wait", "w1")))
-	w.Model.Thread("BRIEF", write("a"), scripted.Reply{Text: "never", Hold: make(chan struct{})}, say("finished now"))
+	w.Model.Thread("BRIEF", scripted.Write("a", "x"), scripted.Reply{Text: "never", Hold: make(chan struct{})}, say("finished now"))
 	process := w.Start("run", "-p", "/vibe go", e2e.Bypass)
 	w.Model.WaitRequests(3)
 	process.Kill()
@@ -146,7 +144,7 @@ func TestARunGoesOnAfterAKillAndThenEnds(t *testing.T) {
 func TestTheDirectorAmongOtherModes(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Calls(call("vibe_spawn", args{"brief": "BRIEF"}), on("vibe_wait", "w1")), call("ExitPlanMode", args{"plan": "THE PLAN"}))
-	w.Model.Thread("BRIEF", write("a"), say("refused"))
+	w.Model.Thread("BRIEF", scripted.Write("a", "x"), say("refused"))
 	if result := w.Headless("/vibe go", "--permission-mode", "plan", "--allowedTools", "Write").Want(0); result.Stdout != "THE PLAN\n" || w.Exists("a") {
 		t.Errorf("%q; a: %t", result.Stdout, w.Exists("a"))
 	}

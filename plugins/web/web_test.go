@@ -3,7 +3,6 @@ package web_test
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -14,16 +13,10 @@ import (
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
-func serve(t *testing.T, handle http.HandlerFunc) string {
-	server := httptest.NewServer(handle)
-	t.Cleanup(server.Close)
-	return server.URL
-}
-
 // site has a page, and a redirect to it under the server's other name.
 func site(t *testing.T) (address string, served *atomic.Int32) {
 	served = &atomic.Int32{}
-	return serve(t, func(w http.ResponseWriter, r *http.Request) {
+	return e2e.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/page":
 			served.Add(1)
@@ -85,7 +78,7 @@ func TestFetchInPlanMode(t *testing.T) {
 func TestSearchEngines(t *testing.T) {
 	t.Parallel()
 	const key = "brave-dummy-key-0123456789"
-	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	address := e2e.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		hits := fmt.Sprintf(`[{"title": %q, "url": "https://docs.example.org/a", "description": "a <strong>hit</strong> &amp; more"},
 			{"title": "BLOCKED", "url": "https://www.example.net/b"}]`, r.FormValue("q"))
 		switch {
@@ -111,7 +104,7 @@ func TestSearchEngines(t *testing.T) {
 func TestTheProviderSearchesByDefault(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Call("WebSearch", scripted.Args{"query": "THE-QUERY"}), scripted.Say("THE-HITS"), scripted.Say("done"))
-	untrusted := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("an untrusted project chose the engine") })
+	untrusted := e2e.Serve(t, func(http.ResponseWriter, *http.Request) { t.Error("an untrusted project chose the engine") })
 	w.Write(".verboo/settings.json", fmt.Sprintf(`{"webSearch": {"type": "searxng", "url": %q}}`, untrusted))
 	w.Headless("search", "--allowedTools", "WebSearch").Want(0)
 	if asked := w.Model.Requests()[1]; !slices.Equal(asked.Tools, []string{"web_search"}) || asked.LastUser() != "THE-QUERY" || result(w) != "THE-HITS" {

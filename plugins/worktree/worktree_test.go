@@ -18,8 +18,6 @@ func isolated(prompt string) scripted.Reply {
 	return call("Agent", args{"prompt": prompt, "isolation": "worktree"})
 }
 
-func bash(command string) scripted.Reply { return call("Bash", args{"command": command}) }
-
 // shellOutput returns what the workers' commands printed.
 func shellOutput(w *e2e.World) (text string) {
 	for _, e := range w.Events(events.PostToolUse, events.PostToolUseFailure) {
@@ -33,7 +31,7 @@ func shellOutput(w *e2e.World) (text string) {
 func TestAWorktreeStartsAtTheParentsHeadAndIsPrepared(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, isolated("CHILD"), say("ok"))
-	w.Model.Thread("CHILD", bash("git rev-parse HEAD; cat 'my config.local' deps/key; ls"), say("done"))
+	w.Model.Thread("CHILD", scripted.Shell("git rev-parse HEAD; cat 'my config.local' deps/key; ls"), say("done"))
 	w.Settings(`{"worktree": {"copy": ["*.local"], "setup": "mkdir deps; echo key=$ANTHROPIC_API_KEY. > deps/key"}}`)
 	w.Write(".gitignore", "*.local\ndeps\n")
 	w.Commit()
@@ -64,7 +62,7 @@ func TestWorkSurvivesAnIdleTurnAndPruning(t *testing.T) {
 	for i, work := range []string{
 		"echo WORK >> a", "echo WORK > new", "echo WORK >> a; git commit -qam x", "git checkout -q --detach; echo WORK >> a; git commit -qam x",
 	} {
-		w.Model.Thread(fmt.Sprint("JOB", i), bash(work), say("done"), say("idle"))
+		w.Model.Thread(fmt.Sprint("JOB", i), scripted.Shell(work), say("done"), say("idle"))
 		spawns = append(spawns, isolated(fmt.Sprint("JOB", i)))
 	}
 	w.Model.Add(scripted.Calls(spawns...), say("ok"))
@@ -120,7 +118,7 @@ func TestTheUsersRulesHoldInAWorktree(t *testing.T) {
 	w.Commit()
 	write := func(path string) scripted.Reply { return call("Write", args{"file_path": path, "content": "x"}) }
 	w.Model.Thread("CHILD", scripted.Calls(
-		call("Read", args{"file_path": "src/a"}), call("Read", args{"file_path": "secrets/key"}), bash("cat secrets/key"),
+		call("Read", args{"file_path": "src/a"}), call("Read", args{"file_path": "secrets/key"}), scripted.Shell("cat secrets/key"),
 		write("src/new"), write("src/frozen"), write(w.Path("escaped")), write(".verboo/settings.local.json"),
 	), say("done"))
 	w.Headless("go", "--permission-mode", "acceptEdits")
@@ -134,7 +132,7 @@ func TestAWorkerFindsItsWorktreeAfterAKill(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, call("Agent", args{"prompt": "CHILD", "subagent_type": "loner"}))
 	w.Write("~/.agents/agents/loner.md", "---\nisolation: worktree\n---\n")
-	w.Model.Thread("CHILD", bash("echo WORK > new"), scripted.Reply{Text: "never", Hold: make(chan struct{})}, bash("cat new"), say("done"))
+	w.Model.Thread("CHILD", scripted.Shell("echo WORK > new"), scripted.Reply{Text: "never", Hold: make(chan struct{})}, scripted.Shell("cat new"), say("done"))
 	w.Commit()
 	process := w.Start("run", "-p", "go", e2e.Bypass)
 	w.Model.WaitRequests(3)
@@ -154,7 +152,7 @@ func TestAnIsolatedAgentNeverWorksInTheCheckout(t *testing.T) {
 	for name, prompt := range map[string][]string{"slash": {"/loner go"}, "flag": {"go", "--agent", "loner"}, "mention": {"go, @loner"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := e2e.New(t, bash("touch new"), say("done"))
+			w := e2e.New(t, scripted.Shell("touch new"), say("done"))
 			w.Write("~/.agents/agents/loner.md", "---\nisolation: worktree\n---\n")
 			w.Commit()
 			w.Headless(prompt[0], append(prompt[1:], e2e.Bypass)...).Want(0)
@@ -169,7 +167,7 @@ func TestAStoppedWorkersWorkIsKept(t *testing.T) {
 	t.Parallel()
 	never := scripted.Reply{Text: "never", Hold: make(chan struct{})}
 	w := e2e.New(t, scripted.Calls(isolated("BUSY"), isolated("IDLE")), say("ok"))
-	w.Model.Thread("BUSY", bash("echo WORK > new"), never)
+	w.Model.Thread("BUSY", scripted.Shell("echo WORK > new"), never)
 	w.Model.Thread("IDLE", never)
 	w.Commit()
 	s := w.Open(e2e.Bypass)
@@ -188,7 +186,7 @@ func TestAStoppedWorkersWorkIsKept(t *testing.T) {
 func TestPruneRemovesMergedWorkAndNoOther(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, isolated("CHILD"), say("ok"))
-	w.Model.Thread("CHILD", bash("echo WORK > a; git add a; git commit -qm x; echo MORE > b"), say("done"))
+	w.Model.Thread("CHILD", scripted.Shell("echo WORK > a; git add a; git commit -qm x; echo MORE > b"), say("done"))
 	w.Commit()
 	w.Headless("go", e2e.Bypass).Want(0)
 	tree := w.Events(events.PreToolUse)[1].Cwd

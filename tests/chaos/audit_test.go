@@ -85,7 +85,7 @@ func (a *audit) checkCalls(t tally) {
 		}
 	}
 	effects, err := os.ReadFile(a.model.effects)
-	must(a.T, err)
+	e2e.NoError(a.T, err)
 	ran := map[string]bool{}
 	for word := range strings.FieldsSeq(string(effects)) {
 		switch {
@@ -137,7 +137,7 @@ func (a *audit) checkMessages(t tally, inbox string) {
 	messages := map[string]bool{}
 	for line := range strings.Lines(inbox) {
 		var m struct{ ID string }
-		if must(a.T, json.Unmarshal([]byte(line), &m)); messages[m.ID] {
+		if e2e.NoError(a.T, json.Unmarshal([]byte(line), &m)); messages[m.ID] {
 			a.T.Errorf("the team got the message %s twice", m.ID)
 		}
 		messages[m.ID] = true

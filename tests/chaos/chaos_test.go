@@ -73,9 +73,9 @@ func TestChaos(t *testing.T) {
 
 func isolate(t *testing.T, bwrap string, p plan) (counts tally) {
 	self, err := os.Executable()
-	must(t, err)
+	e2e.NoError(t, err)
 	encoded, err := json.Marshal(p)
-	must(t, err)
+	e2e.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), bwrap, "--unshare-user", "--unshare-pid", "--unshare-net", "--die-with-parent",
 		"--dev-bind", "/", "/", "--proc", "/proc", "--size", fmt.Sprint(diskBytes), "--tmpfs", p.Disk, self, "-test.run=^TestSession$")
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + p.Disk, planVariable + "=" + string(encoded)}
@@ -83,14 +83,7 @@ func isolate(t *testing.T, bwrap string, p plan) (counts tally) {
 		t.Fatalf("%v; to run it again: make chaos SEED=%d SESSIONS=1 TASKS=%d\n%s", err, p.Seed, p.Tasks, out)
 	}
 	data, err := os.ReadFile(p.tallyFile())
-	must(t, err)
-	must(t, json.Unmarshal(data, &counts))
+	e2e.NoError(t, err)
+	e2e.NoError(t, json.Unmarshal(data, &counts))
 	return counts
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -47,7 +47,7 @@ func (f fault) String() string {
 // requireIsolation keeps the faults from any disk or process but the session's own.
 func (s *session) requireIsolation(t *testing.T) {
 	var disk syscall.Statfs_t
-	must(t, syscall.Statfs(s.Disk, &disk))
+	e2e.NoError(t, syscall.Statfs(s.Disk, &disk))
 	if os.Getppid() != 1 || os.Getpid() != 2 || int64(disk.Blocks)*int64(disk.Bsize) != diskBytes { //nolint:unconvert // its type depends on the system
 		t.Fatal("this is not the namespace that TestChaos makes")
 	}

@@ -60,8 +60,8 @@ func TestSession(t *testing.T) {
 	}
 	s.tally["sessions, all resumed"]++
 	counts, err := json.Marshal(s.tally)
-	must(t, err)
-	must(t, os.WriteFile(s.tallyFile(), counts, 0o600))
+	e2e.NoError(t, err)
+	e2e.NoError(t, os.WriteFile(s.tallyFile(), counts, 0o600))
 }
 
 func (s *session) run(args ...string) *e2e.Process { return s.Launch(s.Command(s.Verboo, args...)) }

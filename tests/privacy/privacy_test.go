@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,12 +18,6 @@ import (
 	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
-
-func serve(t *testing.T, handler http.Handler) string {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
-	return server.URL
-}
 
 func answer(kind, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
@@ -46,14 +39,14 @@ func furnish(t *testing.T, w *watch) scripted.Reply {
 	w.Settings(fmt.Sprintf(`{"fallbackModel": "haiku", "maxBudgetUsd": 50, "providers": {"anthropic": {"maxAttempts": 1}},
 		"mcpServers": {"notes": {"type": "http", "url": %q}}, "featureFlags": {"apiHost": %q, "clientKey": "key"},
 		"hooks": {"PostToolUse": [{"matcher": "Write", "hooks": [{"type": "command", "command": "true"}]}]}}`,
-		w.configure(serve(t, toolServer())), w.configure(serve(t, answer("application/json", `{"features": {}}`)))))
-	w.Write(".verboo/team.json", fmt.Sprintf(`{"name": "ops", "members": [{"name": "oncall", "webhook": %q}]}`, w.configure(serve(t, answer("text/plain", "ok")))))
+		w.configure(e2e.Serve(t, toolServer().ServeHTTP)), w.configure(e2e.Serve(t, answer("application/json", `{"features": {}}`)))))
+	w.Write(".verboo/team.json", fmt.Sprintf(`{"name": "ops", "members": [{"name": "oncall", "webhook": %q}]}`, w.configure(e2e.Serve(t, answer("text/plain", "ok")))))
 	w.Write(".verboo/hook-chains.json", `{"version": 1, "rules": [{"id": "tell", "trigger": {"event": "PostToolUseFailure"}, "actions": [{"type": "notify_team"}]}]}`)
 	w.Write(".claude/skills/tidy/SKILL.md", "---\ndescription: Tidies\n---\nTidy up.")
 	w.Write("AGENTS.md", "Be brief.")
 	w.Commit()
 	// What a page or a reply links to must not be fetched.
-	page := w.configure(serve(t, answer("text/html", `<p>Hello</p><img src="`+serve(t, http.NotFoundHandler())+`/pixel.png">`)))
+	page := w.configure(e2e.Serve(t, answer("text/html", `<p>Hello</p><img src="`+e2e.Serve(t, http.NotFound)+`/pixel.png">`)))
 
 	type args = scripted.Args
 	call := scripted.Call
@@ -127,7 +120,7 @@ func converseAtATerminal(t *testing.T, w *watch) {
 func TestTheWatchCatchesWhatIsPlanted(t *testing.T) {
 	w := newWatch(t)
 	e2e.Need(t, "getent")
-	planted := strings.TrimPrefix(serve(t, http.NotFoundHandler()), "http://")
+	planted := strings.TrimPrefix(e2e.Serve(t, http.NotFound), "http://")
 	w.Settings(fmt.Sprintf(`{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "getent -s files hosts localhost; : >/dev/tcp/%s"}]}]}}`,
 		strings.Replace(planted, ":", "/", 1)))
 	w.Model.Add(scripted.Say("Done."))

@@ -44,7 +44,7 @@ func checkOut(w *e2e.World, n int) {
 	add("src/0/0/rare.md", "needle\n")
 	cmd := w.Command("git", "fast-import", "--quiet")
 	cmd.Stdin = strings.NewReader(commit.String())
-	must(w.T, cmd.Run())
+	e2e.NoError(w.T, cmd.Run())
 	w.Git("reset", "-q", "--hard")
 }
 

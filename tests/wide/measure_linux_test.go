@@ -21,13 +21,6 @@ import (
 
 const answer = "Finished."
 
-func must(b testing.TB, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
 // sizes runs a benchmark at the usual size and at ten times that.
 func sizes(b *testing.B, name string, usual int, run func(b *testing.B, n int)) {
 	for _, n := range []int{usual, 10 * usual} {
@@ -62,7 +55,7 @@ type way func(w *e2e.World, flags ...string)
 func measure(b *testing.B, w *e2e.World, run way, replies []scripted.Reply, want string, flags ...string) {
 	e2e.Binary(b)
 	// A plugin that outlives verboo becomes our child, so that its time is counted.
-	must(b, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	e2e.NoError(b, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 	reap(b)
 	var wall time.Duration
 	tree, model := cpuTime(b, unix.RUSAGE_CHILDREN), cpuTime(b, unix.RUSAGE_SELF)
@@ -97,6 +90,6 @@ func reap(b *testing.B) {
 
 func cpuTime(b *testing.B, who int) time.Duration {
 	var usage unix.Rusage
-	must(b, unix.Getrusage(who, &usage))
+	e2e.NoError(b, unix.Getrusage(who, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -31,7 +31,7 @@ func terminal(w *e2e.World, flags ...string) {
 	cmd := w.Command(e2e.Binary(w.T), append([]string{"run", "go"}, flags...)...)
 	cmd.Env = append(cmd.Env, "TERM=xterm-256color")
 	screen, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: 120, Rows: 40})
-	must(w.T, err)
+	e2e.NoError(w.T, err)
 	defer screen.Close()
 	defer time.AfterFunc(e2e.Limit, func() { _ = cmd.Process.Kill() }).Stop()
 	const query = ansi.RequestPrimaryDeviceAttributes // left unanswered, it delays the start and the exit
@@ -46,7 +46,7 @@ func terminal(w *e2e.World, flags ...string) {
 			_, _ = screen.WriteString(ansi.PrimaryDeviceAttributes(62)) // verboo may have gone
 		case !answered && bytes.HasSuffix(drawn, []byte(answer)):
 			answered = true
-			must(w.T, cmd.Process.Signal(syscall.SIGTERM))
+			e2e.NoError(w.T, cmd.Process.Signal(syscall.SIGTERM))
 		}
 	}
 	_ = cmd.Wait() // reports the signal

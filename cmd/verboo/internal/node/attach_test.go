@@ -13,7 +13,7 @@ import (
 
 func TestAnAttachedUserSteersAndApproves(t *testing.T) {
 	t.Parallel()
-	call, release := held(scripted.Shell("touch approved"))
+	call, _, release := scripted.Held(scripted.Shell("touch approved"))
 	w := newWorld(t, call, scripted.Say("Done."))
 	w.serve()
 	id := w.submit("touch it", "--disallowedTools", "WebFetch")
@@ -21,13 +21,13 @@ func TestAnAttachedUserSteersAndApproves(t *testing.T) {
 
 	c, setup := w.attach()
 	main, err := sdk.Request(t.Context(), c, events.OpenSession, setup.Open)
-	must(t, err)
+	e2e.NoError(t, err)
 	mux := wire.Mux{}
 	wire.Handle(mux, events.AskUser, func(context.Context, events.Question) (events.Answer, error) { return events.Answer{Yes: true}, nil })
 	_, err = wire.Serve(t.Context(), c.Conn, events.UserSubject(main.SessionID), mux)
-	must(t, err)
+	e2e.NoError(t, err)
 	_, err = sdk.Request(t.Context(), c, events.Submit, events.SubmitRequest{Ref: main.Ref, Text: "and be brief"})
-	must(t, err)
+	e2e.NoError(t, err)
 	release()
 
 	w.task("wait", id).Want(0)
@@ -42,9 +42,9 @@ func TestAnAttachedUserSteersAndApproves(t *testing.T) {
 func (w *world) attach() (*sdk.Client, events.FrontEndSetup) {
 	w.Write("~/front-end", "#!/bin/sh\ncat <&3\n")
 	var setup events.FrontEndSetup
-	must(w.T, wire.Unmarshal([]byte(w.Run("attach", "--front-end", w.Path("~/front-end")).Want(0).Stdout), &setup))
+	e2e.NoError(w.T, wire.Unmarshal([]byte(w.Run("attach", "--front-end", w.Path("~/front-end")).Want(0).Stdout), &setup))
 	conn, err := wire.Connect(setup.Bus)
-	must(w.T, err)
+	e2e.NoError(w.T, err)
 	w.T.Cleanup(conn.Close)
 	return sdk.NewClient(conn), setup
 }

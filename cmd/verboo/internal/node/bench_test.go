@@ -17,7 +17,7 @@ import (
 
 func (w *world) dial() *queue.Queue {
 	store, err := queue.DirOf(w.Project()).Dial(w.T.Context())
-	must(w.T, err)
+	e2e.NoError(w.T, err)
 	w.T.Cleanup(store.Close)
 	return store.Queue(queue.Local)
 }
@@ -25,7 +25,7 @@ func (w *world) dial() *queue.Queue {
 // residentMB adds up a server and its plugins. Pages that they share count for each.
 func residentMB(t testing.TB, server *e2e.Process) (total float64) {
 	all, err := proctable.List()
-	must(t, err)
+	e2e.NoError(t, err)
 	for _, p := range all {
 		if pid := server.Cmd.Process.Pid; p.ID == pid || p.Parent == pid {
 			out, _ := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(p.ID)).Output() // it may have ended
@@ -50,7 +50,7 @@ func BenchmarkTwoHundredAgents(b *testing.B) {
 		for i := range files {
 			w.Write(fmt.Sprint(i, ".txt"), strings.Repeat(fmt.Sprintf("line of file %d, which is fifty bytes long in all\n", i), 400))
 		}
-		last, release := held(scripted.Say("Done."))
+		last, _, release := scripted.Held(scripted.Say("Done."))
 		w.Model.Handle(func(r *scripted.Request) scripted.Reply {
 			switch step := len(r.Messages) / 2; {
 			case step < files:
@@ -63,7 +63,7 @@ func BenchmarkTwoHundredAgents(b *testing.B) {
 		server := w.serve(e2e.Bypass, "--concurrency", strconv.Itoa(agents))
 		q := w.dial()
 		for i := range agents {
-			must(b, q.Submit(b.Context(), strconv.Itoa(i), queue.Task{Prompt: "read them all"}))
+			e2e.NoError(b, q.Submit(b.Context(), strconv.Itoa(i), queue.Task{Prompt: "read them all"}))
 		}
 		for step := range files + 2 { // each wait has a limit
 			w.Model.WaitRequests(agents * (step + 1))
@@ -72,7 +72,7 @@ func BenchmarkTwoHundredAgents(b *testing.B) {
 		release()
 		for i := range agents {
 			e, err := q.Wait(b.Context(), strconv.Itoa(i))
-			must(b, err)
+			e2e.NoError(b, err)
 			equal(b, "status", e.Status, queue.Succeeded)
 		}
 	}
@@ -83,7 +83,7 @@ func BenchmarkTenThousandQueued(b *testing.B) {
 	const tasks, tenth = 10_000, 1000
 	for b.Loop() {
 		w := newWorld(b)
-		reply, release := held(scripted.Say("Done."))
+		reply, _, release := scripted.Held(scripted.Say("Done."))
 		w.Model.Handle(func(*scripted.Request) scripted.Reply { return reply })
 		server := w.serve("--concurrency", "8")
 		q := w.dial()
@@ -98,7 +98,7 @@ func BenchmarkTenThousandQueued(b *testing.B) {
 		}
 		eachTenth("submit", func(from int) {
 			for i := range tenth {
-				must(b, q.Submit(b.Context(), strconv.Itoa(from+i), queue.Task{Prompt: "say that it is done"}))
+				e2e.NoError(b, q.Submit(b.Context(), strconv.Itoa(from+i), queue.Task{Prompt: "say that it is done"}))
 			}
 		})
 		began := time.Now()
@@ -108,7 +108,7 @@ func BenchmarkTenThousandQueued(b *testing.B) {
 		release()
 		eachTenth("task", func(from int) {
 			e, err := q.Wait(b.Context(), strconv.Itoa(from+tenth-1))
-			must(b, err)
+			e2e.NoError(b, err)
 			equal(b, "status", e.Status, queue.Succeeded)
 		})
 		b.ReportMetric(residentMB(b, server), "MB-done")

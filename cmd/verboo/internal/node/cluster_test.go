@@ -28,15 +28,15 @@ import (
 // writeCertificate makes one certificate that is authority, server and client.
 func writeCertificate(w *world) (cert, key string) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
-	must(w.T, err)
+	e2e.NoError(w.T, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "test"}, NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
 	}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(w.T, err)
+	e2e.NoError(w.T, err)
 	secret, err := x509.MarshalPKCS8PrivateKey(private)
-	must(w.T, err)
+	e2e.NoError(w.T, err)
 	w.Write("~/cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})))
 	w.Write("~/key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: secret})))
 	return w.Path("~/cert.pem"), w.Path("~/key.pem")
@@ -51,7 +51,7 @@ func startCluster(w *world) (queue.Hub, map[string]*e2e.Process) {
 	for i := range routes {
 		var err error
 		routes[i], err = net.Listen("tcp", "127.0.0.1:0")
-		must(w.T, err)
+		e2e.NoError(w.T, err)
 		moves = append(moves, fmt.Sprintf("nats-%d.example.com:6222", i+1), routes[i].Addr().String())
 	}
 	example := strings.NewReplacer(moves...).Replace(w.Read(filepath.Join(e2e.Root(w.T), "examples/serve/nats-cluster.conf")))
@@ -63,7 +63,7 @@ func startCluster(w *world) (queue.Hub, map[string]*e2e.Process) {
 	for i, route := range routes {
 		name := fmt.Sprintf("nats-%d", i+1)
 		w.Write("~/"+name+".conf", strings.NewReplacer("nats-1", name, "0.0.0.0:6222", route.Addr().String(), "/var/lib/nats", w.Path("~/"+name)).Replace(example))
-		must(w.T, route.Close())
+		e2e.NoError(w.T, route.Close())
 		servers[name] = w.Launch(w.Command(program, "-c", w.Path("~/"+name+".conf")))
 	}
 	for _, p := range servers {
@@ -82,7 +82,7 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 	hub, servers := startCluster(home)
 	w := teamOn(home, "--hub", hub.URL, "--hub-ca", hub.CA, "--hub-cert", hub.Cert, "--hub-key", hub.Key)
 	store, err := hub.Dial(ctx)
-	must(t, err)
+	e2e.NoError(t, err)
 	defer store.Close()
 	q := store.Queue(queue.NameOf(w.origin))
 
@@ -106,7 +106,7 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 		witness := hub
 		witness.URL = url
 		conn, err := witness.Connect()
-		must(t, err)
+		e2e.NoError(t, err)
 		defer conn.Close()
 		_, err = conn.Subscribe("verboo.changed.>", func(msg *nats.Msg) {
 			var s queue.State
@@ -119,11 +119,11 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 				results[id][msg.Header.Get(jetstream.SequenceHeader)] = true
 			}
 		})
-		must(t, err)
+		e2e.NoError(t, err)
 	}
 	commit := w.Git("rev-parse", "HEAD")
 	for i := range tasks {
-		must(t, q.Submit(ctx, fmt.Sprintf("job-%03d", i), queue.Task{Prompt: fmt.Sprintf("do job-%03d", i), Commit: commit}))
+		e2e.NoError(t, q.Submit(ctx, fmt.Sprintf("job-%03d", i), queue.Task{Prompt: fmt.Sprintf("do job-%03d", i), Commit: commit}))
 	}
 	var victim *e2e.Process
 	for _, name := range []string{"ada", "bob", "eve"} {
@@ -138,9 +138,9 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 	}
 
 	js, err := jetstream.New(store.Conn)
-	must(t, err)
+	e2e.NoError(t, err)
 	states, err := js.Stream(ctx, "VERBOO_STATE")
-	must(t, err)
+	e2e.NoError(t, err)
 	equal(t, "replicas", states.CachedInfo().Config.Replicas, 3)
 	victim.Kill()
 	servers[states.CachedInfo().Cluster.Leader].Kill()
@@ -150,7 +150,7 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 	for i := range tasks {
 		id := fmt.Sprintf("job-%03d", i)
 		e, err := q.Wait(ctx, id)
-		must(t, err)
+		e2e.NoError(t, err)
 		if e.Status != queue.Succeeded || e.Result.Answer != "did "+id || (e.Result.Bundle != "") != (i%10 == 0) {
 			t.Errorf("%s ended as %+v", id, e.State)
 		}

@@ -20,7 +20,7 @@ import (
 func startHub(t testing.TB, o server.Options) *server.Server {
 	o.Host, o.Port, o.NoLog, o.NoSigs, o.JetStream, o.StoreDir, o.AuthTimeout = "127.0.0.1", server.RANDOM_PORT, true, true, true, t.TempDir(), 30
 	s, err := server.NewServer(&o)
-	must(t, err)
+	e2e.NoError(t, err)
 	s.Start()
 	t.Cleanup(s.Shutdown)
 	return s
@@ -64,7 +64,7 @@ func (w *team) node(name string, flags ...string) *e2e.Process {
 // checkouts lists the worktrees that a node has.
 func (w *team) checkouts(node string) []string {
 	found, err := filepath.Glob(filepath.Join(filepath.Dir(w.Dir), node, ".verboo/projects/*/checkouts/*/README"))
-	must(w.T, err)
+	e2e.NoError(w.T, err)
 	return found
 }
 
@@ -157,14 +157,14 @@ func TestACredentialsFileOpensTheHub(t *testing.T) {
 	t.Parallel()
 	pair := func(create func() (nkeys.KeyPair, error)) (nkeys.KeyPair, string) {
 		keys, err := create()
-		must(t, err)
+		e2e.NoError(t, err)
 		public, err := keys.PublicKey()
-		must(t, err)
+		e2e.NoError(t, err)
 		return keys, public
 	}
 	sign := func(claims jwt.Claims, by nkeys.KeyPair) string {
 		token, err := claims.Encode(by)
-		must(t, err)
+		e2e.NoError(t, err)
 		return token
 	}
 	operator, operatorID := pair(nkeys.CreateOperator)
@@ -173,13 +173,13 @@ func TestACredentialsFileOpensTheHub(t *testing.T) {
 	user, userID := pair(nkeys.CreateUser)
 	claims, accounts := jwt.NewAccountClaims(accountID), &server.MemAccResolver{}
 	claims.Limits.JetStreamLimits = jwt.JetStreamLimits{MemoryStorage: -1, DiskStorage: -1, Streams: -1, Consumer: -1}
-	must(t, accounts.Store(accountID, sign(claims, operator)))
-	must(t, accounts.Store(systemID, sign(jwt.NewAccountClaims(systemID), operator)))
+	e2e.NoError(t, accounts.Store(accountID, sign(claims, operator)))
+	e2e.NoError(t, accounts.Store(systemID, sign(jwt.NewAccountClaims(systemID), operator)))
 	hub := startHub(t, server.Options{TrustedKeys: []string{operatorID}, AccountResolver: accounts, SystemAccount: systemID})
 	seed, err := user.Seed()
-	must(t, err)
+	e2e.NoError(t, err)
 	creds, err := jwt.FormatUserConfig(sign(jwt.NewUserClaims(userID), account), seed)
-	must(t, err)
+	e2e.NoError(t, err)
 	w := teamOn(newWorld(t, scripted.Say("In.")), "--hub", hub.ClientURL())
 	w.Write("~/hub.creds", string(creds))
 
@@ -193,12 +193,12 @@ func TestACredentialsFileOpensTheHub(t *testing.T) {
 func TestATaskOutlastsAnOutageOfItsRemote(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, scripted.Say("Done."))
-	must(t, os.Rename(w.origin, w.origin+".away"))
+	e2e.NoError(t, os.Rename(w.origin, w.origin+".away"))
 	node := w.node("ada")
 	id := w.submit("go")
 	e2e.Eventually(t, "a setback", func() bool { return strings.Contains(node.Stderr(), "postponed: on ada: git") })
 
-	must(t, os.Rename(w.origin+".away", w.origin))
+	e2e.NoError(t, os.Rename(w.origin+".away", w.origin))
 
 	w.task("wait", id).Want(0)
 }

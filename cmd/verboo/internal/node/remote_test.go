@@ -78,12 +78,12 @@ func TestARunSendsEventsAndKeepsItsContent(t *testing.T) {
 func TestARunGoesOnWithoutItsHub(t *testing.T) {
 	t.Parallel()
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	e2e.NoError(t, err)
 	w := newWorld(t, scripted.Say("One."), scripted.Say("Two."))
 	hub := "--hub=nats://" + silent.Addr().String()
 
 	equal(t, "with a hub that hangs", w.Headless("go", hub).Want(0).Stdout, "One.\n")
-	must(t, silent.Close())
+	e2e.NoError(t, silent.Close())
 	equal(t, "with a hub that is down", w.Headless("go", hub).Want(0).Stdout, "Two.\n")
 }
 
@@ -120,7 +120,7 @@ func TestAWorkerRunsOnANodeAndGoesOn(t *testing.T) {
 func TestPlanModeAndAStopReachARemoteWorker(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, remoteWorker("FAR away"))
-	never, _ := held(scripted.Say(""))
+	never, _, _ := scripted.Held(scripted.Say(""))
 	w.Model.Thread("FAR", scripted.Shell("touch "+w.Path("written")), never)
 	w.node("ada", e2e.Bypass)
 	run := w.Start(append([]string{"run", "-p", "delegate", "--permission-mode", "plan"}, w.flags...)...)
@@ -231,7 +231,7 @@ func TestARemoteWorkerIsNotForgottenAfterAStopOrACrash(t *testing.T) {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
 			w := newTeam(t, remoteWorker("FAR away"))
-			first, release := held(costing(1, scripted.Say("Wrote one.")))
+			first, _, release := scripted.Held(costing(1, scripted.Say("Wrote one.")))
 			w.Model.Thread("FAR", costing(7000, scripted.Shell("echo one > far.txt")), first,
 				costing(1, scripted.Shell("echo two >> far.txt")), costing(1, scripted.Say("Wrote two.")))
 			w.node("ada", e2e.Bypass)

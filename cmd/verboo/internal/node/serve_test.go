@@ -92,7 +92,7 @@ func TestATaskWorksInAWorktree(t *testing.T) {
 func TestAfterHoldsATaskAndNoSlot(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	first, release := held(scripted.Say("1"))
+	first, _, release := scripted.Held(scripted.Say("1"))
 	w.Model.Thread("first", first)
 	w.Model.Thread("second", scripted.Say("2"))
 	w.Model.Thread("other", scripted.Call("GiveUp", scripted.Args{"reason": "no"}))
@@ -174,7 +174,7 @@ func TestOnlyTheTaskThatKillsItsServerIsSetAside(t *testing.T) {
 func TestCancelStopsTheToolsAndSigtermDrains(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	slow, release := held(scripted.Say("Finished."))
+	slow, _, release := scripted.Held(scripted.Say("Finished."))
 	w.Model.Thread("sleep", scripted.Shell("echo $$ > pid; sleep 600"))
 	w.Model.Thread("slow", slow)
 	w.Model.Thread("later", scripted.Say("Later."))
@@ -230,12 +230,12 @@ func TestAnyClientSubmitsWithItsToken(t *testing.T) {
 	w.serve()
 	dir := queue.DirOf(w.Project())
 	address, err := dir.Address()
-	must(t, err)
+	e2e.NoError(t, err)
 	info, err := os.Stat(dir.AddressFile())
-	must(t, err)
+	e2e.NoError(t, err)
 	equal(t, "mode", info.Mode().Perm(), 0o600)
 	conn, err := nats.Connect(address.URL, nats.Token(address.SubmitToken))
-	must(t, err)
+	e2e.NoError(t, err)
 	defer conn.Close()
 
 	for id, c := range map[string]struct {
@@ -250,12 +250,12 @@ func TestAnyClientSubmitsWithItsToken(t *testing.T) {
 		"verify":   {`{"prompt": "greet", "verify": "touch ran"}`, "does not allow the verify command", 2},
 	} {
 		_, err := conn.Request("verboo.task.local."+id, []byte(c.payload), e2e.Limit)
-		must(t, err)
+		e2e.NoError(t, err)
 		r := w.task("wait", id).Want(c.status)
 		e2e.Contains(t, r.Stdout+r.Stderr, c.says)
 	}
 	again, err := conn.Request("verboo.task.local.good", []byte(`{"prompt": "greet"}`), e2e.Limit)
-	must(t, err)
+	e2e.NoError(t, err)
 	e2e.Contains(t, string(again.Data), "maximum messages per subject")
 }
 
@@ -265,7 +265,7 @@ func TestTheExampleUnitsCommandServes(t *testing.T) {
 	_, line, _ := strings.Cut(w.Read(filepath.Join(e2e.Root(t), "examples/serve/verboo.service")), "verboo serve")
 	line, _, _ = strings.Cut(line, "\n")
 	flags, err := shell.Fields(line, nil)
-	must(t, err)
+	e2e.NoError(t, err)
 	w.serve(flags...)
 
 	w.task("wait", w.submit("test it")).Want(0)

@@ -50,27 +50,13 @@ func (w *world) submit(prompt string, flags ...string) (id string) {
 
 func (w *world) show(id string) (e queue.Entry) {
 	w.T.Helper()
-	must(w.T, wire.Unmarshal([]byte(w.task("show", "--json", id).Want(0).Stdout), &e))
+	e2e.NoError(w.T, wire.Unmarshal([]byte(w.task("show", "--json", id).Want(0).Stdout), &e))
 	return e
 }
 
 func (w *world) awaitFile(path string) {
 	w.T.Helper()
 	e2e.Eventually(w.T, path, func() bool { return w.Exists(path) && w.Read(path) != "" })
-}
-
-// held is a reply that waits until release is called.
-func held(reply scripted.Reply) (_ scripted.Reply, release func()) {
-	hold := make(chan struct{})
-	reply.Hold = hold
-	return reply, func() { close(hold) }
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal[T comparable](t testing.TB, what string, got, want T) {
@@ -82,6 +68,6 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 
 func pidIn(w *world, path string) int {
 	pid, err := strconv.Atoi(strings.TrimSpace(w.Read(path)))
-	must(w.T, err)
+	e2e.NoError(w.T, err)
 	return pid
 }
