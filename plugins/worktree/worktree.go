@@ -8,15 +8,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/worktree"
-	"github.com/verboo-kernel/verboo/plugins/internal/proc"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -24,17 +20,9 @@ const (
 	// preparePoint is consulted by whoever has made a worktree of its own, at Cwd.
 	preparePoint events.Name = "PrepareWorktree"
 
-	setupLimit = 10 * time.Minute
 	// guardLimit leaves room to check out, or to remove, a large repository.
 	guardLimit = 2 * setupLimit
 )
-
-type settings struct {
-	// Copy are gitignore patterns for untracked files that a worktree needs.
-	Copy []string `json:"copy"`
-	// Setup is a shell command that runs in each new worktree.
-	Setup string `json:"setup"`
-}
 
 type plugin struct {
 	settings
@@ -93,41 +81,22 @@ func (p *plugin) enter(ctx context.Context, host *sdk.Host, e *events.Event) (ev
 	if _, err := os.Stat(from); err != nil { // a tree that held no work, and is gone
 		from = host.Setup.Cwd
 	}
-	tree, err := p.store.Open(ctx, p.nameFor(e), from, func(t *worktree.Tree) error { return p.prepare(ctx, t) })
+	var skipped string
+	tree, err := p.store.Open(ctx, p.nameFor(e), from, func(t *worktree.Tree) error {
+		s := p.settings
+		if e.PermissionMode == events.ModePlan && s.Setup != "" {
+			s.Setup, skipped = "", fmt.Sprintf(" Its setup command, `%s`, was not run, since plan mode changes nothing.", s.Setup)
+		}
+		return s.prepare(ctx, t)
+	})
 	if err != nil {
 		return events.Verdict{Decision: events.Deny, Reason: "cannot make a worktree: " + err.Error()}, nil
 	}
 	p.open.Store(e.TaskID, tree)
 	return events.Verdict{Cwd: tree.Dir(), Context: fmt.Sprintf(
 		"You work in your own git worktree, %s, on the branch %s. It started from commit %s%s. "+
-			"A path in your task below %s means the same file in your worktree: leave that checkout alone.",
-		tree.Path, tree.Branch, tree.Base, leftBehind(tree), tree.Origin)}, nil
-}
-
-func (p *plugin) prepare(ctx context.Context, t *worktree.Tree) error {
-	names, err := t.Untracked(ctx, p.Copy)
-	for i := 0; i < len(names) && err == nil; i++ {
-		err = t.Copy(names[i])
-	}
-	if err != nil {
-		return fmt.Errorf("worktree.copy: %w", err)
-	}
-	if p.Setup == "" {
-		return nil
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, setupLimit, fmt.Errorf("timeout after %s", setupLimit))
-	defer cancel()
-	cmd, output := exec.Command("sh", "-c", p.Setup), &proc.Buffer{Limit: 4000}
-	cmd.Dir, cmd.Stdout, cmd.Stderr = t.Path, output, output
-	cmd.Env = append(cmd.Environ(), "VERBOO_ORIGIN="+t.Origin)
-	code, err := proc.Run(ctx, cmd)
-	if err == nil && code != 0 {
-		err = fmt.Errorf("exit code %d", code)
-	}
-	if err != nil {
-		return fmt.Errorf("worktree.setup: %w\n%s", err, output)
-	}
-	return nil
+			"A path in your task below %s means the same file in your worktree: leave that checkout alone.%s",
+		tree.Path, tree.Branch, tree.Base, leftBehind(tree), tree.Origin, skipped)}, nil
 }
 
 func (p *plugin) leave(ctx context.Context, _ *sdk.Host, e *events.Event) (events.Verdict, error) {
@@ -164,32 +133,4 @@ func leftBehind(t *worktree.Tree) string {
 		return ", without the parent's uncommitted changes"
 	}
 	return ", and the parent had no uncommitted changes"
-}
-
-func (p *plugin) command(ctx context.Context, _ *sdk.Host, call events.CommandCall) (events.CommandResult, error) {
-	judge, unneeded := p.store.Check, "holds no work"
-	switch action := strings.Join(call.Args, " "); action {
-	case "", "list":
-	case "prune":
-		judge, unneeded = p.store.Prune, "removed"
-	default:
-		return events.CommandResult{}, events.Errorf(events.CodeInvalid, "worktrees takes list or prune, not %q", action)
-	}
-	trees, err := p.store.List()
-	var result events.CommandResult
-	var entries []string
-	for _, t := range trees {
-		state := unneeded
-		if kept := judge(ctx, t.Name); kept != "" {
-			state = "kept, since " + kept
-		}
-		entries = append(entries, fmt.Sprintf("%s: %s\n  %s", t.Branch, state, t.Path))
-	}
-	if err != nil {
-		entries, result.ExitCode = append(entries, err.Error()), 1
-	}
-	if result.Output = strings.Join(entries, "\n"); entries == nil {
-		result.Output = "There are no worktrees."
-	}
-	return result, nil
 }

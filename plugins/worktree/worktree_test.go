@@ -53,6 +53,19 @@ func TestAWorktreeStartsAtTheParentsHeadAndIsPrepared(t *testing.T) {
 	e2e.Contains(t, w.Run("worktrees").Want(0).Stdout, "no worktrees")
 }
 
+func TestSetupDoesNotRunInPlanMode(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, isolated("CHILD"), say("ok"))
+	w.Model.Thread("CHILD", say("done"))
+	w.Settings(`{"worktree": {"setup": "touch \"$VERBOO_ORIGIN/ran\""}}`)
+	w.Commit()
+	w.Headless("go", "--permission-mode", "plan").Want(0)
+	if w.Exists("ran") {
+		t.Error("the setup command ran")
+	}
+	e2e.Contains(t, string(w.Model.Requests()[1].Body), "your own git worktree", "was not run")
+}
+
 func TestWorkSurvivesAnIdleTurnAndPruning(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
