@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,18 +84,11 @@ func readEntries(setup events.Setup) ([]entry, error) {
 		}
 	}
 	if path := setup.Flags[configFlag]; path != "" {
-		if err := addFile(from(setup.Cwd, path)); err != nil {
+		if err := addFile(pathname.Absolute(setup.UserHome, setup.Cwd, path)); err != nil {
 			return nil, fmt.Errorf("--%s: %w", configFlag, err)
 		}
 	}
 	return slices.SortedFunc(maps.Values(entries), func(a, b entry) int { return cmp.Compare(a.name, b.name) }), nil
-}
-
-func from(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }
 
 // transport names the config's transport, which need not be written.
@@ -126,74 +118,4 @@ func (c config) check() error {
 		return errors.New(`its "timeoutMs" cannot be negative`)
 	}
 	return nil
-}
-
-// An expander fills in ${NAME} and ${NAME:-default}. Any other "$" is text.
-type expander struct {
-	setup   events.Setup
-	unset   []string
-	secrets []string // variables whose values must be masked
-}
-
-// resolve returns the config as it is used, and the variables in it that hold secrets.
-func (c config) resolve(setup events.Setup) (config, []string, error) {
-	x := expander{setup: setup}
-	c.Command, c.URL = x.path(c.Command), strings.TrimSpace(x.expand("", c.URL))
-	c.Cwd = from(setup.Root, x.path(c.Cwd))
-	c.Args, c.Env, c.Headers = slices.Clone(c.Args), maps.Clone(c.Env), maps.Clone(c.Headers)
-	for i, arg := range c.Args {
-		c.Args[i] = x.expand("", arg)
-	}
-	for _, values := range []map[string]string{c.Env, c.Headers} {
-		for _, key := range slices.Sorted(maps.Keys(values)) {
-			values[key] = x.expand(key, values[key])
-		}
-	}
-	if x.unset != nil {
-		return c, x.secrets, fmt.Errorf("the variable %s is not set", x.unset[0])
-	}
-	return c, x.secrets, c.check()
-}
-
-func (x *expander) path(text string) string {
-	return pathname.Expand(x.setup.UserHome, strings.TrimSpace(x.expand("", text)))
-}
-
-func (x *expander) expand(key, text string) string {
-	before, rest, opened := strings.Cut(text, "${")
-	reference, after, closed := strings.Cut(rest, "}")
-	if !opened || !closed {
-		return text
-	}
-	name, fallback, hasFallback := strings.Cut(reference, ":-")
-	name = strings.TrimPrefix(name, "env:")
-	value, set := x.lookUp(name)
-	if !set && !hasFallback {
-		x.unset = append(x.unset, name)
-	}
-	if soundsSecret(name) || soundsSecret(key) {
-		x.secrets = append(x.secrets, name)
-	}
-	return before + cmp.Or(value, fallback) + x.expand(key, after)
-}
-
-// lookUp also knows the names that other programs' files use for the two folders.
-func (x *expander) lookUp(name string) (value string, set bool) {
-	switch name {
-	case "CLAUDE_PROJECT_DIR", "workspaceFolder":
-		return x.setup.Root, true
-	case "userHome":
-		return x.setup.UserHome, true
-	}
-	if value, set = x.setup.Secrets[name]; set {
-		return value, true
-	}
-	return os.LookupEnv(name)
-}
-
-// soundsSecret tells API_TOKEN from HOME, whose value must stay readable.
-func soundsSecret(name string) bool {
-	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r == '_' || r == '-' })
-	return len(words) > 0 && slices.Contains(
-		[]string{"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PAT", "AUTH", "AUTHORIZATION", "COOKIE"}, words[len(words)-1])
 }

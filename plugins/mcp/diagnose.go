@@ -12,13 +12,10 @@ func (p *plugin) diagnose(ctx context.Context, _ *sdk.Host, _ events.Scope) (fin
 	<-p.started
 	ctx, cancel := context.WithTimeout(ctx, listWait)
 	defer cancel()
-	var attempts []*connection
-	for _, s := range p.enabled() {
-		attempts = append(attempts, s.connection())
-	}
+	errs := p.connectAll(ctx)
 	for i, s := range p.enabled() {
 		found := events.Finding{Check: s.name, Health: events.Healthy}
-		if attempts[i].await(ctx) != nil {
+		if errs[i] != nil {
 			found.Health, found.Remedy = events.Broken, fmt.Sprintf(`Mend its entry at %s, or run "verboo mcp remove %s".`, s.place, s.name)
 		}
 		found.Detail = s.state()

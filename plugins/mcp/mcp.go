@@ -109,15 +109,17 @@ func (p *plugin) enabled() []*server {
 	return slices.DeleteFunc(slices.Clone(p.servers), func(s *server) bool { return s.Disabled })
 }
 
-// connectAll returns when each server has connected or failed, or ctx ends.
-func (p *plugin) connectAll(ctx context.Context) {
+// connectAll returns when each server has connected or failed, or ctx ends. It
+// has an error, or nil, for each one that is enabled.
+func (p *plugin) connectAll(ctx context.Context) (errs []error) {
 	var attempts []*connection
 	for _, s := range p.enabled() {
 		attempts = append(attempts, s.connection())
 	}
 	for _, c := range attempts {
-		_ = c.await(ctx) // the server's state has it
+		errs = append(errs, c.await(ctx))
 	}
+	return errs
 }
 
 func (p *plugin) awaitServers(ctx context.Context, _ *sdk.Host, _ *events.Event) (events.Verdict, error) {

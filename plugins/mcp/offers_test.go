@@ -63,6 +63,30 @@ func TestVariables(t *testing.T) {
 	}
 }
 
+func TestWhichVariablesAreMasked(t *testing.T) {
+	for _, c := range []struct {
+		key, name, value string
+		masked           bool
+	}{
+		{"X", "PGPASSWORD", "x", true},
+		{"X", "DB_PASS", "x", true},
+		{"X", "SECRET_KEY_BASE", "x", true},
+		{"X", "KEY", "/x", true},
+		{"X-Api-Key", "X", "x", true},
+		{"Cookie", "X", "x", true},
+		{"X", "DATABASE_URL", "postgres://ana:hunter@db/app", true},
+		{"X", "DATABASE_URL", "postgres://db/app", false},
+		{"X", "PWD", "x", false},
+		{"SSH_KEY", "HOME", t.TempDir(), false},
+	} {
+		setup := events.Setup{Secrets: map[string]string{c.name: c.value}}
+		_, secrets, err := config{Command: "run", Env: map[string]string{c.key: "${" + c.name + "}"}}.resolve(setup)
+		if slices.Contains(secrets, c.name) != c.masked || err != nil {
+			t.Errorf("%+v: masked %q, %v", c, secrets, err)
+		}
+	}
+}
+
 func TestOnlyRealImagesReachTheModel(t *testing.T) {
 	var r rendering
 	r.add(&mcp.ImageContent{MIMEType: "image/jpeg", Data: []byte("\x89PNG\r\n\x1a\n")}, &mcp.ImageContent{MIMEType: "image/svg+xml", Data: []byte("<svg/>")})

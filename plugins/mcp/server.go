@@ -101,7 +101,8 @@ func (s *server) redial() {
 }
 
 func (s *server) open(c *connection) error {
-	if c.explain = withoutURL; s.fault != nil {
+	c.explain = withoutURL
+	if s.fault != nil {
 		return s.fault
 	}
 	// A notification's handler must not wait for the session that runs it.
@@ -134,17 +135,13 @@ func (s *server) refresh(ctx context.Context, session *mcp.ClientSession) error 
 	defer s.refreshing.Unlock()
 	catalog, err := fetchCatalog(ctx, session)
 	if err == nil {
-		s.setCatalog(catalog)
+		s.mu.Lock()
+		s.catalog = catalog
+		s.mu.Unlock()
+		s.owner.publish()
 		catalog.save(s.catalogPath())
 	}
 	return err
-}
-
-func (s *server) setCatalog(c catalog) {
-	s.mu.Lock()
-	s.catalog = c
-	s.mu.Unlock()
-	s.owner.publish()
 }
 
 // disconnect ends the connection, so that the next request makes a new one.

@@ -1,4 +1,4 @@
-// Package credential tells which environment variables hold a secret.
+// Package credential tells which environment variables and headers hold a secret.
 package credential
 
 import (
@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// Named reports whether a variable's name says that its value is a secret.
+// Named reports whether a variable's or a header's name says that its value is a secret.
 func Named(name string) bool {
-	words := strings.Split(strings.ToUpper(name), "_")
-	if len(words) > 1 && slices.Contains([]string{"KEY", "KEYS", "PAT", "PASS", "PWD", "AUTH", "JWT"}, words[len(words)-1]) {
-		return true
+	words := strings.Split(strings.ToUpper(strings.ReplaceAll(name, "-", "_")), "_")
+	if slices.Contains([]string{"KEY", "KEYS", "PAT", "PASS", "PWD", "AUTH", "AUTHORIZATION", "COOKIE", "JWT"}, words[len(words)-1]) {
+		return name != "PWD" // the working folder
 	}
 	return slices.ContainsFunc(words, func(word string) bool {
 		return slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY"}, func(end string) bool {
