@@ -80,7 +80,9 @@ func (p *plugin) diagnose(ctx context.Context, call *sdk.Call, paths []string) (
 		}
 	}
 	var checked []string
-	for w, group := range groups {
+	byFirstFile := func(a, b workspace) int { return strings.Compare(groups[a][0], groups[b][0]) }
+	for _, w := range slices.SortedFunc(maps.Keys(groups), byFirstFile) {
+		group := groups[w]
 		var found map[string][]diagnostic
 		err := p.pool.with(ctx, call, w, func(ctx context.Context, s *server) (err error) {
 			found, err = s.diagnose(ctx, group)
@@ -172,7 +174,7 @@ func describe(file string, diagnostics []diagnostic) (lines []string) {
 	for _, d := range diagnostics {
 		if d.Severity != hint {
 			lines = append(lines, fmt.Sprintf("%s:%d:%d: %s: %s", file, d.Range.Start.Line+1, d.Range.Start.Character+1,
-				word(severities, max(d.Severity, 1)), prose.OneLine(d.Message)))
+				nameOf(severities, max(d.Severity, 1)), prose.OneLine(d.Message)))
 		}
 	}
 	return lines

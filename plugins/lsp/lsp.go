@@ -44,7 +44,7 @@ func New() *sdk.Plugin {
 			p.languages, err = languages(setup)
 			return err
 		},
-		Run:      func(ctx context.Context, _ *sdk.Host) { p.pool.tend(ctx) },
+		Run:      func(ctx context.Context, _ *sdk.Host) { p.pool.stopIdle(ctx) },
 		Diagnose: p.checkup,
 		Offers: sdk.Offers{Tools: []sdk.Tool{{
 			Name:        "lsp",

@@ -58,7 +58,7 @@ func (s symbol) start() position {
 func outline(symbols []symbol, indent string) (lines []string) {
 	slices.SortStableFunc(symbols, func(a, b symbol) int { return a.start().Line - b.start().Line })
 	for _, s := range symbols {
-		lines = append(lines, strings.TrimRight(fmt.Sprintf("%s%d: %s %s %s", indent, s.start().Line+1, word(kinds, s.Kind), s.Name, s.Detail), " "))
+		lines = append(lines, strings.TrimRight(fmt.Sprintf("%s%d: %s %s %s", indent, s.start().Line+1, nameOf(kinds, s.Kind), s.Name, s.Detail), " "))
 		lines = append(lines, outline(s.Children, indent+"  ")...)
 	}
 	return lines
@@ -72,7 +72,7 @@ func (d *document) locate(q query, symbols []symbol) (position, error) {
 	}
 	if q.Line > 0 && q.Column > 0 {
 		runes := []rune(d.lines[q.Line-1])
-		return position{q.Line - 1, units(string(runes[:min(q.Column-1, len(runes))]))}, nil
+		return position{q.Line - 1, utf16Length(string(runes[:min(q.Column-1, len(runes))]))}, nil
 	}
 	name := strings.TrimSpace(q.Symbol)
 	if name == "" {
@@ -90,7 +90,7 @@ func (d *document) locate(q query, symbols []symbol) (position, error) {
 		pattern := regexp.MustCompile(`(?:^|[^\pL\pN_])(` + regexp.QuoteMeta(spelling) + `)(?:$|[^\pL\pN_])`)
 		for number := from; number < to; number++ {
 			if match := pattern.FindStringSubmatchIndex(d.lines[number]); match != nil && !isComment(d.lines[number]) {
-				return position{number, units(d.lines[number][:match[3]-len(last)])}, nil
+				return position{number, utf16Length(d.lines[number][:match[3]-len(last)])}, nil
 			}
 		}
 	}

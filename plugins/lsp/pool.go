@@ -20,9 +20,9 @@ const (
 )
 
 // A pool starts servers on demand, and lends each to one call at a time.
-type pool struct{ seats sync.Map }
+type pool struct{ slots sync.Map }
 
-type seat struct {
+type slot struct {
 	taken  chan struct{} // holds a token while the fields below are in use
 	server *server
 	used   time.Time
@@ -33,8 +33,8 @@ func (p *pool) with(ctx context.Context, call *sdk.Call, w workspace, use func(c
 	if err := mayStart(ctx, call, w); err != nil {
 		return err
 	}
-	stored, _ := p.seats.LoadOrStore(w, &seat{taken: make(chan struct{}, 1)})
-	s := stored.(*seat)
+	stored, _ := p.slots.LoadOrStore(w, &slot{taken: make(chan struct{}, 1)})
+	s := stored.(*slot)
 	select {
 	case s.taken <- struct{}{}:
 	case <-ctx.Done():
@@ -47,7 +47,7 @@ func (p *pool) with(ctx context.Context, call *sdk.Call, w workspace, use func(c
 	ctx, cancel := context.WithTimeoutCause(ctx, useLimit, fmt.Errorf("timeout after %s", useLimit))
 	defer cancel()
 	if s.server == nil || !s.server.alive() {
-		s.vacate()
+		s.stopServer()
 		if s.server, err = start(ctx, w); err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func (p *pool) with(ctx context.Context, call *sdk.Call, w workspace, use func(c
 	return use(ctx, s.server)
 }
 
-func (s *seat) vacate() {
+func (s *slot) stopServer() {
 	if s.server != nil {
 		s.server.stop()
 		s.server = nil
@@ -90,18 +90,18 @@ func mayStart(ctx context.Context, call *sdk.Call, w workspace) error {
 	return err
 }
 
-// tend stops idle servers, and all of them when ctx ends.
-func (p *pool) tend(ctx context.Context) {
+// stopIdle stops idle servers, and all of them when ctx ends.
+func (p *pool) stopIdle(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Minute):
 		}
-		for _, stored := range p.seats.Range {
-			s := stored.(*seat)
+		for _, stored := range p.slots.Range {
+			s := stored.(*slot)
 			s.taken <- struct{}{}
 			if ctx.Err() != nil || time.Since(s.used) > idleLimit {
-				s.vacate()
+				s.stopServer()
 			}
 			<-s.taken
 		}

@@ -84,11 +84,20 @@ const (
 )
 
 // Names of severities and of symbols' kinds, which the protocol numbers from 1.
-const (
-	severities = "error warning note hint"
-	kinds      = "file module namespace package class method property field constructor enum interface function variable " +
-		"constant string number boolean array object key null member struct event operator parameter"
+var (
+	severities = []string{"error", "warning", "note", "hint"}
+	kinds      = []string{
+		"file", "module", "namespace", "package", "class", "method", "property", "field", "constructor", "enum", "interface", "function", "variable",
+		"constant", "string", "number", "boolean", "array", "object", "key", "null", "member", "struct", "event", "operator", "parameter",
+	}
 )
+
+func nameOf(names []string, number int) string {
+	if number < 1 || number > len(names) {
+		return "other"
+	}
+	return names[number-1]
+}
 
 func uriOf(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
 
@@ -100,4 +109,4 @@ func pathOf(uri string) string {
 	return uri
 }
 
-func units(text string) int { return len(utf16.Encode([]rune(text))) }
+func utf16Length(text string) int { return len(utf16.Encode([]rune(text))) }

@@ -107,11 +107,3 @@ func showAll(call *sdk.Call, paths []string) string {
 	}
 	return strings.Join(names, ", ")
 }
-
-// word returns the word of that number, from 1.
-func word(words string, number int) string {
-	if all := strings.Fields(words); number >= 1 && number <= len(all) {
-		return all[number-1]
-	}
-	return "other"
-}

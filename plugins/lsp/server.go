@@ -62,7 +62,7 @@ func start(ctx context.Context, w workspace) (_ *server, err error) {
 		close(s.exited)
 	}()
 	s.conn = jsonrpc2.NewConn(jsonrpc2.NewStream(pipes{out, in}))
-	s.conn.Go(context.Background(), s.hear)
+	s.conn.Go(context.Background(), s.receive)
 
 	var result struct {
 		Capabilities struct {
@@ -125,8 +125,8 @@ func (s *server) explain(ctx context.Context, err error) error {
 	return fmt.Errorf("%s ended without an answer (%w) %s", s.name, err, strings.TrimSpace(s.stderr.String()))
 }
 
-// hear takes what the server sends of its own accord, in order.
-func (s *server) hear(_ context.Context, request *jsonrpc2.Request) (any, error) {
+// receive takes what the server sends of its own accord, in order.
+func (s *server) receive(_ context.Context, request *jsonrpc2.Request) (any, error) {
 	var p struct {
 		URI         string          `json:"uri"`
 		Version     int             `json:"version"`
