@@ -19,6 +19,8 @@ const (
 	TaskEnded events.Name = "QueuedTaskEnded"
 	// TaskOption is the option of a session that holds its queued task's id.
 	TaskOption = "queued_task"
+	// SessionFilter selects the events of such a session, which may begin long after its kernel.
+	SessionFilter = `options.` + TaskOption + ` != ""`
 
 	// DenyOption holds a task's deny rules, as a JSON list. The remote plugin enforces them.
 	DenyOption = "queued_deny"

@@ -30,6 +30,9 @@ var ErrEncoding = errors.New("this line is not UTF-8; save the file as UTF-8")
 
 // Check returns ErrEncoding, with its place, if a file's text is not UTF-8.
 func Check(path, text string) error {
+	if utf8.ValidString(text) {
+		return nil
+	}
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; !utf8.ValidString(line) {

@@ -8,11 +8,9 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
-
-// agentOption is the flag, and so the task option, that names the main agent's role.
-const agentOption = "agent"
 
 // findPoint is where another plugin asks whether an agent_type can run.
 const findPoint events.Name = "FindAgent"
@@ -38,7 +36,7 @@ func New() *sdk.Plugin {
 		Name:        "agents",
 		Description: "Custom agents, workers and coordinator mode",
 		Flags: []events.Flag{
-			{Name: agentOption, Usage: "run as this agent (see verboo agents)"},
+			{Name: workers.AgentOption, Usage: "run as this agent (see verboo agents)"},
 			{Name: coordinatorMode, Usage: "lead workers, and do no work directly", Switch: true},
 		},
 		Settings:    []events.SettingKey{{Key: "workers"}},
@@ -60,7 +58,7 @@ func New() *sdk.Plugin {
 			},
 			Guards: []sdk.Guard{{
 				Guard: events.Guard{Events: []events.Name{events.TaskStarted}, Filter: `agent_type != "" || options.agent != ""`},
-				Judge: p.cast,
+				Judge: p.assignRole,
 			}, {
 				Guard: events.Guard{Events: []events.Name{events.UserPromptSubmit}, Filter: `prompt contains "@"`},
 				Judge: p.answerMentions,
@@ -77,7 +75,7 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 		return err
 	}
 	p.catalog = load(setup)
-	if name := setup.Flags[agentOption]; name != "" {
+	if name := setup.Flags[workers.AgentOption]; name != "" {
 		if _, err := p.catalog.usable(name); err != nil {
 			return fmt.Errorf("--agent: %w", err)
 		}

@@ -9,13 +9,15 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/plugins/internal/parallel"
+	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 )
 
 // folders hold agents, in the user's home and then in the project. Later wins.
-var folders = []string{".agents/agents", ".claude/agents"}
+var folders = []string{".agents/agents", claudeFolder}
 
 const (
-	generalPurpose = "general-purpose"
+	claudeFolder = ".claude/agents"
 	// maxNesting ends a walk through a link that leads back to its own folder.
 	maxNesting = 4
 	// rosterBytes is what the agents' descriptions may add to every request, and
@@ -52,32 +54,31 @@ func newCatalog(all []*definition) catalog {
 }
 
 func builtIn() []*definition {
-	lookers := []string{"Read", "Glob", "Grep", "Bash", "BashOutput", "KillShell", "lsp", "ast_grep", "WebFetch", "WebSearch"}
+	inspecting := []string{"Read", "Glob", "Grep", "Bash", "BashOutput", "KillShell", "lsp", "ast_grep", "WebFetch", "WebSearch"}
 	worker := func(name, description string, role events.Role) *definition {
 		return &definition{stem: name, name: name, description: description, mode: subagent, listed: true, role: role}
 	}
 	return []*definition{
-		worker(generalPurpose, "Any task, with all tools.", events.Role{}),
+		worker(workers.GeneralPurpose, "Any task, with all tools.", events.Role{}),
 		worker("explore", "Finds and explains code. Read-only.",
-			events.Role{Prompt: explorePrompt, Limits: events.Limits{Tools: lookers, ReadOnly: true}}),
+			events.Role{Prompt: explorePrompt, Limits: events.Limits{Tools: inspecting, ReadOnly: true}}),
 		worker("verifier", "Checks finished work by reading and running it.",
-			events.Role{Prompt: verifierPrompt, Limits: events.Limits{Tools: lookers}}),
+			events.Role{Prompt: verifierPrompt, Limits: events.Limits{Tools: inspecting}}),
 	}
 }
 
 func load(setup events.Setup) catalog {
 	all := builtIn()
 	for _, base := range slices.Compact([]string{setup.UserHome, setup.Root}) {
-		for i, folder := range folders {
-			first := len(all)
-			for _, path := range markdownFiles(filepath.Join(base, folder), maxNesting) {
-				if claude := i == len(folders)-1; base == setup.UserHome || setup.Trusted {
-					all = append(all, read(path, claude))
-				} else {
-					all = append(all, readUntrusted(path, base, claude))
+		for _, folder := range folders {
+			found := parallel.Map(markdownFiles(filepath.Join(base, folder), maxNesting), func(path string) *definition {
+				if base == setup.UserHome || setup.Trusted {
+					return read(path, folder == claudeFolder)
 				}
-			}
-			tellApart(all[first:])
+				return readUntrusted(path, base, folder == claudeFolder)
+			})
+			tellApart(found)
+			all = append(all, found...)
 		}
 	}
 	strongest := map[string]*definition{}

@@ -41,7 +41,7 @@ type definition struct {
 	disabled  error
 }
 
-func unread(path string) *definition {
+func blankDefinition(path string) *definition {
 	stem := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), copilotSuffix)
 	stem = norm.NFC.String(stem)
 	return &definition{stem: stem, name: stem, path: path, mode: primary}
@@ -50,7 +50,7 @@ func unread(path string) *definition {
 // read never fails: what is wrong with the file is in the definition. In Claude
 // Code's folder, an agent with no mode is there to be delegated to.
 func read(path string, claude bool) *definition {
-	d := unread(path)
+	d := blankDefinition(path)
 	d.listed = claude
 	doc, err := frontmatter.Read(path)
 	if err != nil {
@@ -103,7 +103,7 @@ func (d *definition) warn(line int, format string, args ...any) {
 // Through a link, it could put any file of the user's in a prompt.
 func readUntrusted(path, root string, claude bool) *definition {
 	if _, inside := pathname.Below(root, permission.Resolve(root, "", path)); !inside {
-		d := unread(path)
+		d := blankDefinition(path)
 		d.disabled = fmt.Errorf(`%s leads out of the project, so it needs "verboo trust"`, path)
 		return d
 	}

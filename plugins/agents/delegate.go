@@ -8,6 +8,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/prose"
+	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -90,7 +91,7 @@ func (p *plugin) spawn(ctx context.Context, call *sdk.Call, r request, judged st
 	if strings.TrimSpace(r.Prompt) == "" {
 		return events.ToolResult{}, events.Errorf(events.CodeInvalid, "the worker's task is empty")
 	}
-	d, err := p.catalog.usable(cmp.Or(r.Type, generalPurpose))
+	d, err := p.catalog.usable(cmp.Or(r.Type, workers.GeneralPurpose))
 	if err != nil {
 		return events.ToolResult{}, err
 	}

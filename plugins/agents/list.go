@@ -51,7 +51,7 @@ func (p *plugin) list(ctx context.Context, host *sdk.Host, call events.CommandCa
 			return events.CommandResult{}, err
 		}
 		if len(own) > 0 {
-			text = append(text, "Workers of this session:\n"+roll(own))
+			text = append(text, "Workers of this session:\n"+listWorkers(own))
 		}
 	}
 	return events.CommandResult{Output: strings.Join(text, "\n\n")}, nil

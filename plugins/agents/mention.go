@@ -13,11 +13,11 @@ import (
 // mentioned returns the agents that text calls by @name. Addresses, paths such
 // as @reviewer.md, and code in backticks call nobody.
 func (c catalog) mentioned(text string) (agents []*definition) {
-	for i, prose := range strings.Split(text, "`") {
+	for i, part := range strings.Split(text, "`") {
 		if i%2 == 1 {
 			continue
 		}
-		for word := range strings.FieldsSeq(prose) {
+		for word := range strings.FieldsSeq(part) {
 			name, called := strings.CutPrefix(strings.TrimLeft(word, `([{"'“‘`), "@")
 			if name = strings.TrimRightFunc(name, outsideHandle); !called || name == "" || strings.ContainsFunc(name, outsideHandle) {
 				continue
@@ -37,7 +37,7 @@ func (p *plugin) answerMentions(_ context.Context, _ *sdk.Host, e *events.Event)
 	for _, d := range p.catalog.mentioned(e.Prompt) {
 		names = append(names, d.stem)
 	}
-	free := e.AgentID == events.MainAgent && e.Options[agentOption] == "" && e.Options[workers.DirectOnce] == "" && len(e.Modes) == 0
+	free := e.AgentID == events.MainAgent && e.Options[workers.AgentOption] == "" && e.Options[workers.DirectOnce] == "" && len(e.Modes) == 0
 	switch {
 	case len(names) == 0:
 		return events.Verdict{}, nil

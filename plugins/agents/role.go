@@ -7,18 +7,19 @@ import (
 	"slices"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
-// cast gives a task the role of its agent. Every way to run an agent ends here,
+// assignRole gives a task the role of its agent. Every way to run an agent ends here,
 // whichever plugin started the task.
-func (p *plugin) cast(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
+func (p *plugin) assignRole(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
 	name, given := e.AgentType, e.Spec.Role
 	if given != nil && p.catalog.find(name) == nil { // another plugin's own role
 		name = ""
 	}
 	if name == "" || e.AgentID == events.MainAgent {
-		name = cmp.Or(e.Options[agentOption], name)
+		name = cmp.Or(e.Options[workers.AgentOption], name)
 	}
 	if name == "" {
 		return events.Verdict{}, nil
@@ -105,7 +106,7 @@ func (d *definition) command(name string) sdk.Command {
 		case d.mode == subagent:
 			return events.CommandResult{Output: fmt.Sprintf("%s is a subagent: write @%s in a message instead.", d.name, name), ExitCode: 1}, nil
 		}
-		task := &events.Task{Prompt: cmp.Or(call.Text, "Begin."), Options: map[string]string{agentOption: d.stem}}
+		task := &events.Task{Prompt: cmp.Or(call.Text, "Begin."), Options: map[string]string{workers.AgentOption: d.stem}}
 		return events.CommandResult{Task: task}, nil
 	}
 	return sdk.Command{

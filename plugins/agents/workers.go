@@ -15,8 +15,8 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
-// recalled is how many finished workers a recap names.
-const recalled = 20
+// maxFinishedListed is how many finished workers a recap names.
+const maxFinishedListed = 20
 
 // collect waits for a worker and returns its report. A feature flag moves one
 // that runs long to the background.
@@ -66,18 +66,18 @@ func recapWorkers(ctx context.Context, host *sdk.Host, call events.ContextCall) 
 	if len(own) == 0 {
 		return "", err
 	}
-	return "Your workers. The report of one that is running will arrive by itself.\n" + roll(own), nil
+	return "Your workers. The report of one that is running will arrive by itself.\n" + listWorkers(own), nil
 }
 
-// roll has a line for each running worker, and for the latest finished ones.
-func roll(agents []events.Agent) string {
+// listWorkers has a line for each running worker, and for the latest finished ones.
+func listWorkers(agents []events.Agent) string {
 	var lines []string
 	finished := 0
 	for _, a := range slices.Backward(agents) {
 		if !a.Running {
 			finished++
 		}
-		if a.Running || finished <= recalled {
+		if a.Running || finished <= maxFinishedListed {
 			lines = append(lines, fmt.Sprintf("- %s (%s): %s", a.AgentID, workers.State(a), clip.Head(prose.PlainLine(a.Subject), 100)))
 		}
 	}

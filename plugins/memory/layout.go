@@ -7,9 +7,9 @@ import (
 
 // The index has at most this many lines and bytes. Its last line may point to the archive.
 const (
-	maxLines = 200
-	maxBytes = 25_000
-	pointer  = "- [index_archive](" + archiveFile + "): older hand-written lines of this index"
+	maxLines    = 200
+	maxBytes    = 25_000
+	archiveLine = "- [index_archive](" + archiveFile + "): older hand-written lines of this index"
 )
 
 // A layout is a new index.
@@ -66,7 +66,7 @@ func layOut(old string, was ledger, notes []*note, changed string) layout {
 
 	var used room
 	if rows = append(rows, added...); hasArchive || len(l.archived) > 0 || !fits(written, generated) {
-		used = room{1, len(pointer) + 1}
+		used = room{1, len(archiveLine) + 1}
 	}
 	used.fill(generated, room{maxLines / 2, maxBytes / 2})
 	used.fill(written, room{maxLines, maxBytes})
@@ -85,7 +85,7 @@ func layOut(old string, was ledger, notes []*note, changed string) layout {
 		}
 	}
 	if hasArchive || len(l.archived) > 0 {
-		text.WriteString(pointer + "\n")
+		text.WriteString(archiveLine + "\n")
 	}
 	l.text = text.String()
 	return l
@@ -104,7 +104,7 @@ func (l *layout) parse(old string, was ledger, notes []*note, changed string) (r
 	for line := range strings.Lines(old) {
 		line = strings.TrimSuffix(line, "\n")
 		switch file := files[strings.TrimSpace(line)]; {
-		case strings.TrimSpace(line) == pointer:
+		case strings.TrimSpace(line) == archiveLine:
 		case file == "" && changed != "" && linkOf(line) == changed:
 			l.archived = append(l.archived, "Out of date: "+line)
 		default:

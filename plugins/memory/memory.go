@@ -11,6 +11,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/prose"
+	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/plugins/internal/announce"
 	"github.com/verboo-kernel/verboo/plugins/internal/terms"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
@@ -80,7 +81,7 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 	offers.Contexts = []sdk.Context{index}
 	// The host reads the index again after these, and the folder may have changed since the start.
 	offers.Guards = []sdk.Guard{
-		{Guard: events.Guard{Events: []events.Name{events.SessionStart}, Filter: `source == "clear"`}, Judge: p.catchUp},
+		{Guard: events.Guard{Events: []events.Name{events.SessionStart}, Filter: `source == "clear" || ` + queue.SessionFilter}, Judge: p.catchUp},
 		{Guard: events.Guard{Events: []events.Name{events.ModelRequest}, Filter: `purpose == "compaction"`}, Judge: p.catchUp},
 	}
 	return nil

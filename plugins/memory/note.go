@@ -18,8 +18,8 @@ const (
 	extension = ".md"
 	maxName   = 80
 	maxBody   = 20_000
-	// maxHook is how many characters of a description the index shows.
-	maxHook = 150
+	// maxShown is how many characters of a description the index shows.
+	maxShown = 150
 )
 
 // A note is one topic file. It never changes once it is read.
@@ -42,9 +42,11 @@ func readNote(dir string, s stamp) *note {
 		doc.Body = text
 	}
 	n := &note{stamp: s, kind: prose.OneLine(doc.Text("type")), body: doc.Body, err: err, garbled: garbled}
-	first, _, _ := strings.Cut(strings.TrimLeft(doc.Body, "#-\n "), "\n")
 	n.name = cmp.Or(prose.OneLine(doc.Text("name")), n.stem())
-	n.description = cmp.Or(prose.OneLine(doc.Text("description")), hook(prose.OneLine(first)), n.name)
+	if n.description = prose.OneLine(doc.Text("description")); n.description == "" {
+		first, _, _ := strings.Cut(strings.TrimLeft(doc.Body, "#-\n "), "\n")
+		n.description = cmp.Or(shorten(prose.OneLine(first)), n.name)
+	}
 	n.foldedHead, n.foldedBody = terms.Fold(n.stem()+" "+n.name+" "+n.description+" "+n.kind), terms.Fold(n.body)
 	return n
 }
@@ -57,7 +59,7 @@ func (n *note) text() []byte {
 
 // line is the note's entry in the index.
 func (n *note) line() string {
-	return fmt.Sprintf("- [%s](%s): %s", hook(n.name), n.file, hook(n.description))
+	return fmt.Sprintf("- [%s](%s): %s", shorten(n.name), n.file, shorten(n.description))
 }
 
 func (n *note) heading() string {
@@ -92,20 +94,15 @@ func (n *note) tidy() error {
 
 // slug is the form in which names are compared, and given to new files.
 func slug(name string) string {
-	return strings.Join(strings.FieldsFunc(strings.Map(func(r rune) rune {
-		switch {
-		case r == '+' || r == '#' || r == '-': // C, C++ and C# are three topics
-			return r
-		case unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r):
-			return r
-		}
-		return '_'
-	}, terms.Fold(name)), func(r rune) bool { return r == '_' }), "_")
+	separates := func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) && !strings.ContainsRune("+#-", r) // C, C++ and C# are three topics
+	}
+	return strings.Join(strings.FieldsFunc(terms.Fold(name), separates), "_")
 }
 
-func hook(text string) string {
-	if runes := []rune(text); len(runes) > maxHook {
-		return string(runes[:maxHook]) + "…"
+func shorten(text string) string {
+	if runes := []rune(text); len(runes) > maxShown {
+		return string(runes[:maxShown]) + "…"
 	}
 	return text
 }

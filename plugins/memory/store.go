@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/sharedfile"
+	"github.com/verboo-kernel/verboo/plugins/internal/parallel"
 	"github.com/verboo-kernel/verboo/plugins/internal/terms"
 )
 
@@ -56,19 +56,12 @@ func (s *store) notes() ([]*note, error) {
 	defer s.mu.Unlock()
 	stamps, err := s.stamps()
 	stamps = slices.DeleteFunc(stamps, func(s stamp) bool { return s.file == indexFile })
-	notes := make([]*note, len(stamps))
-	var reading sync.WaitGroup
-	readers := runtime.GOMAXPROCS(0)
-	for first := range readers {
-		reading.Go(func() {
-			for i := first; i < len(stamps); i += readers {
-				if notes[i] = s.read[stamps[i].file]; notes[i] == nil || notes[i].stamp != stamps[i] {
-					notes[i] = readNote(s.dir, stamps[i])
-				}
-			}
-		})
-	}
-	reading.Wait()
+	notes := parallel.Map(stamps, func(now stamp) *note {
+		if known := s.read[now.file]; known != nil && known.stamp == now {
+			return known
+		}
+		return readNote(s.dir, now)
+	})
 	s.read = make(map[string]*note, len(notes))
 	for _, n := range notes {
 		s.read[n.file] = n

@@ -100,7 +100,7 @@ func TestHandWrittenLinesAreNeverLost(t *testing.T) {
 		f.write(indexFile, "\uFEFF"+strings.Join(lines, "\r\n"))
 		f.put("one", "first save")
 		f.put("two", "second save")
-		all := f.index([]string{"first save", "second save", "- rule 259 ", pointer}) + f.text(archiveFile)
+		all := f.index([]string{"first save", "second save", "- rule 259 ", archiveLine}) + f.text(archiveFile)
 		for _, line := range lines {
 			if strings.Count(all, line+"\n") != 1 {
 				t.Fatalf("%q is not kept once", line)

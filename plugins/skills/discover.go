@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/plugins/internal/parallel"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
@@ -34,11 +35,52 @@ type origin struct {
 	within string
 }
 
-// discover returns the commands and skills by name, and a line for each file that
-// it passes over. Of two with one name, the first in the list of folders wins.
-func discover(setup events.Setup, read func(origin) (*definition, error)) (definitions []*definition, faults []string) {
-	home, project := setup.UserHome, setup.Root
+// A catalog is what the folders held at one moment.
+type catalog struct {
+	definitions []*definition // by name
+	faults      []string      // a line for each file or folder that was passed over
+}
+
+// discover reads the commands and skills. Of two with one name, the first in the
+// list of folders wins.
+func discover(setup events.Setup, read func(origin) (*definition, error)) (c catalog) {
+	passOver := func(err error) {
+		c.faults = append(c.faults, fmt.Sprintf("A command or skill was passed over: %v", err))
+	}
+	var files []origin
+	for _, folder := range folders(setup) {
+		folder.walk(0, func(file origin, err error) {
+			if err != nil {
+				passOver(err)
+			} else {
+				files = append(files, file)
+			}
+		})
+	}
+	type result struct {
+		*definition
+		err error
+	}
+	results := parallel.Map(files, func(file origin) result {
+		d, err := read(file)
+		return result{d, err}
+	})
 	taken := map[string]bool{}
+	for _, r := range results {
+		if r.err != nil {
+			passOver(r.err)
+		} else if !taken[r.name] {
+			taken[r.name], c.definitions = true, append(c.definitions, r.definition)
+		}
+	}
+	slices.SortFunc(c.definitions, func(a, b *definition) int { return strings.Compare(a.name, b.name) })
+	c.faults = slices.Compact(c.faults)
+	return c
+}
+
+// folders returns the places to look in, strongest first.
+func folders(setup events.Setup) (all []origin) {
+	home, project := setup.UserHome, setup.Root
 	for _, folder := range []struct{ base, dir string }{
 		{project, agentsSkills}, {home, agentsSkills}, {home, claudeSkills}, {project, claudeSkills},
 		{project, agentsCommands}, {home, agentsCommands}, {home, claudeCommands}, {project, claudeCommands},
@@ -56,20 +98,9 @@ func discover(setup events.Setup, read func(origin) (*definition, error)) (defin
 		if strings.HasPrefix(folder.dir, ".agents") {
 			o.first = 1
 		}
-		o.walk(0, func(found origin, err error) {
-			var d *definition
-			if err == nil {
-				d, err = read(found)
-			}
-			if err != nil {
-				faults = append(faults, fmt.Sprintf("A command or skill was passed over: %v", err))
-			} else if !taken[d.name] {
-				taken[d.name], definitions = true, append(definitions, d)
-			}
-		})
+		all = append(all, o)
 	}
-	slices.SortFunc(definitions, func(a, b *definition) int { return strings.Compare(a.name, b.name) })
-	return definitions, slices.Compact(faults)
+	return all
 }
 
 // walk visits the files below a folder. A skill is named after its own folder,

@@ -18,11 +18,11 @@ const (
 	listHeading                       = "Load a skill's instructions. When a task fits one of these, load it before you start"
 )
 
-// A shelf holds the skills that the model may load.
-type shelf []*definition
+// A skillList holds the skills that the model may load.
+type skillList []*definition
 
 // list gives each description as much room as all can have, or else only names.
-func (skills shelf) list() string {
+func (skills skillList) list() string {
 	limit := sort.Search(mostDescription, func(limit int) bool {
 		size := 0
 		for _, d := range skills {
@@ -44,7 +44,7 @@ func (skills shelf) list() string {
 }
 
 // nearest describes the skills that match words best, as the end of a sentence.
-func (skills shelf) nearest(words string) string {
+func (skills skillList) nearest(words string) string {
 	query, scores := terms.Parse(words), map[*definition]int{}
 	found := slices.DeleteFunc(slices.Clone(skills), func(d *definition) bool {
 		scores[d] = query.Score(terms.Fold(d.name)) + query.Score(terms.Fold(d.description))

@@ -8,20 +8,15 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
-
-// A catalogue is what the folders held at one moment.
-type catalogue struct {
-	definitions []*definition
-	faults      []string
-}
 
 func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 	if setup.Subcommand != "" {
 		return nil
 	}
-	p.offered.definitions, p.offered.faults = discover(setup, origin.read)
+	p.offered = discover(setup, origin.read)
 	p.atStart = map[string]*definition{}
 	for _, d := range p.offered.definitions {
 		p.atStart[d.path] = d
@@ -30,15 +25,14 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) error {
 	return nil
 }
 
-// lookAgain offers what the folders hold now. The project's trust was given to
+// rescan offers what the folders hold now. The project's trust was given to
 // the files that it had at the start, so a newer one has none.
-func (p *plugin) lookAgain(ctx context.Context, host *sdk.Host, _ *events.Event) (events.Verdict, error) {
+func (p *plugin) rescan(ctx context.Context, host *sdk.Host, _ *events.Event) (events.Verdict, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	setup := host.Setup
 	setup.Trusted = false
-	var now catalogue
-	now.definitions, now.faults = discover(setup, func(o origin) (*definition, error) {
+	now := discover(setup, func(o origin) (*definition, error) {
 		if known := p.atStart[o.path]; known != nil {
 			return known.reread()
 		}
@@ -54,19 +48,22 @@ func (p *plugin) lookAgain(ctx context.Context, host *sdk.Host, _ *events.Event)
 	return events.Verdict{}, err
 }
 
-func (p *plugin) offers(c catalogue) sdk.Offers {
+func (p *plugin) offers(c catalog) sdk.Offers {
 	offers := sdk.Offers{
 		Notices: slices.Clone(c.faults),
 		Guards: []sdk.Guard{{
 			Guard: events.Guard{Events: []events.Name{events.UserPromptSubmit, events.CommandUnknown}, Filter: "interactive"},
-			Judge: p.lookAgain,
+			Judge: p.rescan,
+		}, {
+			Guard: events.Guard{Events: []events.Name{events.SessionStart}, Filter: queue.SessionFilter},
+			Judge: p.rescan,
 		}},
 	}
 	if i := slices.IndexFunc(c.definitions, func(d *definition) bool { return d.withheld }); i >= 0 {
 		offers.Notices = append(offers.Notices, fmt.Sprintf(
 			`allowed-tools does not count in commands and skills that are not trusted, such as /%s. Run "verboo trust" to review.`, c.definitions[i].name))
 	}
-	var skills shelf
+	var skills skillList
 	for _, d := range c.definitions {
 		if d.forModel {
 			skills = append(skills, d)

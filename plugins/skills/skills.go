@@ -11,21 +11,18 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/plugins/internal/peragent"
+	"github.com/verboo-kernel/verboo/plugins/internal/workers"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
-const (
-	schema = `{"type":"object","required":["skill"],"properties":{"skill":{"type":"string"},"args":{"type":"string"}}}`
-	// agentOption names the agent that a task is cast as.
-	agentOption = "agent"
-)
+const schema = `{"type":"object","required":["skill"],"properties":{"skill":{"type":"string"},"args":{"type":"string"}}}`
 
 type plugin struct {
 	atStart map[string]*definition // by path
 	invoked peragent.Store[invocations]
 
 	mu      sync.Mutex
-	offered catalogue
+	offered catalog
 }
 
 // New returns the plugin.
@@ -51,15 +48,16 @@ func (p *plugin) command(found *definition) func(context.Context, *sdk.Host, eve
 		}
 		if d.fork {
 			worker, err := fork(ctx, host, call.Ref, d, task)
-			if err == nil && worker.Result.Outcome != events.Success {
-				return events.CommandResult{Output: worker.Report, ExitCode: 1}, nil
-			} else if err != nil {
+			switch {
+			case err != nil:
 				return events.CommandResult{}, err
+			case worker.Result.Outcome != events.Success:
+				return events.CommandResult{Output: worker.Report, ExitCode: 1}, nil
 			}
 			return events.CommandResult{Output: worker.Result.LastAssistantMessage}, nil
 		}
 		if d.agent != "" {
-			task.Options = map[string]string{agentOption: d.agent}
+			task.Options = map[string]string{workers.AgentOption: d.agent}
 		}
 		return events.CommandResult{Task: &task}, p.note(ctx, host, call.Scope, d, task.Prompt)
 	}
@@ -70,7 +68,7 @@ type loadInput struct {
 	Args  string `json:"args"`
 }
 
-func (p *plugin) load(ctx context.Context, call *sdk.Call, skills shelf, in loadInput) (events.ToolResult, error) {
+func (p *plugin) load(ctx context.Context, call *sdk.Call, skills skillList, in loadInput) (events.ToolResult, error) {
 	// The name must be the one that the gate judged, which ignores case and no more.
 	i := slices.IndexFunc(skills, func(d *definition) bool { return strings.EqualFold(d.name, in.Skill) })
 	if i < 0 {
@@ -84,7 +82,7 @@ func (p *plugin) load(ctx context.Context, call *sdk.Call, skills shelf, in load
 	if err != nil {
 		return events.ToolResult{}, err
 	}
-	if d.fork && call.AgentType != cmp.Or(d.agent, generalAgent) { // a forked skill must not fork itself for ever
+	if d.fork && call.AgentType != cmp.Or(d.agent, workers.GeneralPurpose) { // a forked skill must not fork itself for ever
 		worker, err := fork(ctx, call.Host, call.Ref, d, task)
 		if err != nil {
 			return events.ToolResult{}, err
@@ -94,11 +92,9 @@ func (p *plugin) load(ctx context.Context, call *sdk.Call, skills shelf, in load
 	return events.ToolResult{Text: task.Prompt}, p.note(ctx, call.Host, call.Scope, d, task.Prompt)
 }
 
-const generalAgent = "general-purpose"
-
 // fork runs a task in a worker of its own, to its end.
 func fork(ctx context.Context, host *sdk.Host, parent events.Ref, d *definition, task events.Task) (events.Agent, error) {
-	worker, err := host.Spawn(ctx, events.SpawnRequest{Ref: parent, Task: task, Type: cmp.Or(d.agent, generalAgent)})
+	worker, err := host.Spawn(ctx, events.SpawnRequest{Ref: parent, Task: task, Type: cmp.Or(d.agent, workers.GeneralPurpose)})
 	if err != nil {
 		return worker, err
 	}

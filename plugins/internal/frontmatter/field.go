@@ -24,8 +24,12 @@ type Field struct {
 func (f *Field) parse() {
 	f.top = f.Line
 	text := strings.Join(f.lines, "\n")
-	// Most values are a line of words, which means what it says. Start-up reads hundreds.
+	// Most values are a line of words, bare or in quotes, and need no parser. Start-up reads hundreds.
 	if text != "" && unicode.IsLetter(rune(text[0])) && !strings.ContainsAny(text, "\n#") && !strings.EqualFold(text, "null") {
+		return
+	}
+	if words, err := strconv.Unquote(text); err == nil && text == `"`+words+`"` {
+		f.node = &yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: words}
 		return
 	}
 	var doc yaml.Node
@@ -111,8 +115,7 @@ func (f Field) List() ([]string, error) {
 
 // splitList fails on what is left of broken YAML, such as brackets.
 func splitList(text string) (items []string, ok bool) {
-	depth, ok := 0, true
-	start := 0
+	start, depth, ok := 0, 0, true
 	for i, r := range text + "," {
 		switch {
 		case r == '(':

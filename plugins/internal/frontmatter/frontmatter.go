@@ -16,6 +16,8 @@ import (
 	"github.com/verboo-kernel/verboo/internal/usertext"
 )
 
+const fence = "---"
+
 // ErrUnclosed is returned for frontmatter that starts and never ends.
 var ErrUnclosed = errors.New(`the frontmatter has no closing "---"`)
 
@@ -86,6 +88,9 @@ func (d Document) Text(keys ...string) string {
 // is none, or a "---" inside it ended it early. A reader of restrictions must not
 // pass over such a line.
 func (d Document) Stray(keys ...string) int {
+	if d.Fields != nil && !strings.Contains(d.Body, fence) {
+		return 0
+	}
 	number, found := d.bodyLine, 0
 	for line := range strings.Lines(d.Body) {
 		key, _, ok := cutKey(strings.TrimLeft(line, " \t"))
@@ -108,7 +113,7 @@ func (d Document) Stray(keys ...string) int {
 	return found
 }
 
-func isFence(line string) bool { return strings.TrimRightFunc(line, unicode.IsSpace) == "---" }
+func isFence(line string) bool { return strings.TrimRightFunc(line, unicode.IsSpace) == fence }
 
 // dedent turns indenting tabs, which YAML forbids, into spaces, and removes the
 // first field's indentation from every line.

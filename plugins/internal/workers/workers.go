@@ -11,6 +11,13 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
+const (
+	// AgentOption is the flag, and so the task option, that names the agent that a task runs as.
+	AgentOption = "agent"
+	// GeneralPurpose is the agent that a worker runs as unless another is named.
+	GeneralPurpose = "general-purpose"
+)
+
 // Of returns the agent's own workers, oldest first.
 func Of(ctx context.Context, host *sdk.Host, parent events.Ref) ([]events.Agent, error) {
 	agents, err := host.List(ctx, parent)
