@@ -59,7 +59,7 @@ func (p *plugin) configure(setup events.Setup, offers *sdk.Offers) (err error) {
 // metered adds the offers that a budget needs.
 func (p *plugin) metered(offers sdk.Offers) sdk.Offers {
 	offers.Guards = append(offers.Guards, sdk.Guard{
-		Guard: events.Guard{Events: []events.Name{sharePoint}, TimeoutMs: events.NoTimeout},
+		Guard: events.Guard{Events: []events.Name{remotework.SharePoint}, TimeoutMs: events.NoTimeout},
 		Judge: p.share,
 	}, sdk.Guard{
 		// Last, to see the request as it will be sent. It waits only for requests that have limits of their own.
@@ -103,11 +103,11 @@ func (p *plugin) reserve(ctx context.Context, host *sdk.Host, e *events.Event) (
 	if err != nil {
 		return refusal(events.CodeUnavailable, "the budget could not be checked: %v", err), nil
 	}
-	return patiently(ctx, func() (events.Verdict, <-chan struct{}) { return p.ledger(e).reserve(p.limits, model, e) }), nil
+	return awaitVerdict(ctx, func() (events.Verdict, <-chan struct{}) { return p.ledger(e).reserve(p.limits, model, e) }), nil
 }
 
-// patiently asks again for as long as it is told to wait.
-func patiently(ctx context.Context, ask func() (events.Verdict, <-chan struct{})) events.Verdict {
+// awaitVerdict asks again for as long as it is told to wait.
+func awaitVerdict(ctx context.Context, ask func() (events.Verdict, <-chan struct{})) events.Verdict {
 	for {
 		verdict, wait := ask()
 		if wait == nil {

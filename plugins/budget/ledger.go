@@ -50,6 +50,16 @@ func (l *ledger) open(ctx context.Context, host *sdk.Host, session events.Ref) e
 	return nil
 }
 
+// bind gives the session limits of its own, once. It is too late while anything
+// is reserved, since a reservation has an amount for each limit.
+func (l *ledger) bind(limits []limit) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.bound == nil && len(l.reserved) == 0 {
+		l.bound = limits
+	}
+}
+
 func (l *ledger) limits(configured []limit) []limit {
 	if l.bound != nil {
 		return l.bound
@@ -87,7 +97,7 @@ func (l *ledger) reserve(configured []limit, model events.Model, e *events.Event
 			others += other[i]
 		}
 		if others > 0 && amounts[i] > 0 && limit.of(l.spent)+others+amounts[i] > limit.amount {
-			return events.Verdict{}, l.change()
+			return events.Verdict{}, l.nextSettlement()
 		}
 	}
 	l.reserved[e.RequestID] = amounts
@@ -151,7 +161,7 @@ func (l *ledger) verdictFor(rootTask string) events.Verdict {
 
 func (l *ledger) stops(rootTask string) bool { return rootTask != "" && rootTask == l.stoppedTask }
 
-func (l *ledger) change() <-chan struct{} {
+func (l *ledger) nextSettlement() <-chan struct{} {
 	if l.settled == nil {
 		l.settled = make(chan struct{})
 	}

@@ -11,10 +11,7 @@ import (
 
 // A task that runs in another process takes a share of the budget with it. Here it
 // is reserved until the task ends; there it is the options that bind a session.
-const (
-	sharePoint = events.Name("ShareBudget")
-	boundTask  = `options.budget_usd != "" || options.budget_tokens != ""`
-)
+const boundTask = `options.budget_usd != "" || options.budget_tokens != ""`
 
 // share answers with the options of the task's share.
 func (p *plugin) share(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
@@ -22,7 +19,7 @@ func (p *plugin) share(ctx context.Context, host *sdk.Host, e *events.Event) (ev
 	if err := l.open(ctx, host, e.Ref); err != nil {
 		return events.Verdict{}, err
 	}
-	return patiently(ctx, func() (events.Verdict, <-chan struct{}) { return l.lend(p.limits, e.TaskID) }), nil
+	return awaitVerdict(ctx, func() (events.Verdict, <-chan struct{}) { return l.lend(p.limits, e.TaskID) }), nil
 }
 
 // lend reserves half of what is neither spent nor lent, so that other agents can go on.
@@ -43,10 +40,12 @@ func (l *ledger) lend(configured []limit, task string) (events.Verdict, <-chan s
 				inFlight += other[i]
 			}
 		}
-		if amounts[i] = rest / 2; rest <= 0 {
+		amounts[i] = rest / 2
+		switch {
+		case rest <= 0:
 			return refusal(events.CodeBudget, "the budget of %s is spent. To go on, resume with a higher --%s", limit.format(limit.amount), limit.flag), nil
-		} else if inFlight > amounts[i] {
-			return events.Verdict{}, l.change()
+		case inFlight > amounts[i]:
+			return events.Verdict{}, l.nextSettlement()
 		}
 		options[limit.option] = amounts[i]
 	}
@@ -72,12 +71,7 @@ func (p *plugin) bind(ctx context.Context, host *sdk.Host, e *events.Event) (eve
 			limits = append(limits, limit{u, amount})
 		}
 	}
-	l := p.ledger(e)
-	l.mu.Lock()
-	if l.bound == nil && len(l.reserved) == 0 { // a reservation has an amount for each limit
-		l.bound = limits
-	}
-	l.mu.Unlock()
+	p.ledger(e).bind(limits)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

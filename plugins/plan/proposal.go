@@ -24,10 +24,11 @@ type proposal struct {
 	Approved bool   `json:"approved,omitzero"`
 }
 
-func (p *plugin) propose(ctx context.Context, call *sdk.Call, in struct {
+type proposeInput struct {
 	Plan string `json:"plan"`
-},
-) (events.ToolResult, error) {
+}
+
+func (p *plugin) propose(ctx context.Context, call *sdk.Call, in proposeInput) (events.ToolResult, error) {
 	plan := proposal{Text: strings.TrimSpace(in.Plan)}
 	if plan.Text == "" {
 		var err error

@@ -11,11 +11,9 @@ import (
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/plugins/internal/remotework"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
-
-// sharePoint is where a budget sets aside what a remote task may spend.
-const sharePoint events.Name = "ShareBudget"
 
 // delegate runs a task on a node, and ends it with the node's result.
 func (p *plugin) delegate(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
@@ -64,7 +62,7 @@ func (p *plugin) runOnNode(ctx context.Context, host *sdk.Host, e *events.Event)
 	if err != nil {
 		return nil, err
 	}
-	share, err := host.Consult(ctx, events.Event{Name: sharePoint, Scope: e.Scope})
+	share, err := host.Consult(ctx, events.Event{Name: remotework.SharePoint, Scope: e.Scope})
 	if share.Decision == events.Deny {
 		return &events.Ending{Outcome: events.Failed, Code: share.Code, Text: share.Reason}, nil
 	}

@@ -11,6 +11,8 @@ const (
 	Key = "remote"
 	// Filter selects the events of a task that runs on another node.
 	Filter = `options.isolation == "remote"`
+	// SharePoint is where a budget sets aside what such a task may spend.
+	SharePoint events.Name = "ShareBudget"
 )
 
 // Allowed lets any settings file forbid remote work, and none allow it again.

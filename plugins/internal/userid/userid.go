@@ -3,6 +3,7 @@
 package userid
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -32,7 +33,7 @@ func Get(setup events.Setup) (string, error) {
 		return id, err
 	}
 	err = sharedfile.Update(filepath.Join(setup.Home, "user-id"), func(stored []byte) ([]byte, error) {
-		text, err := usertext.Decode(strings.NewReader(string(stored)))
+		text, err := usertext.Decode(bytes.NewReader(stored))
 		if id = strings.TrimSpace(text); id != "" || err != nil {
 			return nil, err
 		}

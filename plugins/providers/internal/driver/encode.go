@@ -137,8 +137,7 @@ func (t Target) blocks(messages []*events.Message) []events.Block {
 // Portable returns a call's id or tool name if every provider accepts it, and
 // else a stand-in that is the same each time.
 func Portable(s string) string {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-	if len(s) <= 64 && strings.Trim(s, allowed) == "" {
+	if s == "" || events.IsName(s) {
 		return s
 	}
 	return fmt.Sprintf("x%.12x", sha256.Sum256([]byte(s)))
