@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -18,14 +17,20 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun
 }
 
+// Tokens abbreviates a number of tokens: "950", "24.8k", "1M". One below zero is "0".
+func Tokens(n int) string {
+	tenths := func(n float64) string { return strings.TrimSuffix(fmt.Sprintf("%.1f", n), ".0") }
+	switch {
+	case n < 1000:
+		return strconv.Itoa(max(n, 0))
+	case n < 999_950:
+		return tenths(float64(n)/1e3) + "k"
+	}
+	return tenths(float64(n)/1e6) + "M"
+}
+
 // OneLine reduces each run of white space to one space, and drops it at the ends.
 func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// PlainLine is OneLine with control characters taken for white space, so that
-// the text cannot steer a terminal.
-func PlainLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-}
 
 // Table aligns rows whose cells have tabs between them. No line feed ends it.
 func Table(rows []string) string {

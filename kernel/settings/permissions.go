@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
@@ -51,7 +52,7 @@ func (l *loader) grants(list userjson.Node, apply func(userjson.Node) error) err
 }
 
 func (l *loader) notice(format string, args ...any) {
-	l.Notices = append(l.Notices, printable(fmt.Sprintf(format, args...)))
+	l.Notices = append(l.Notices, prose.Visible(fmt.Sprintf(format, args...)))
 }
 
 func (l *loader) rule(list *[]events.Rule) func(userjson.Node) error {

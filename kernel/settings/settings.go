@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 )
 
@@ -81,7 +82,9 @@ func Load(p events.Project, manifests []events.Manifest, trustOnce bool) (*Setti
 }
 
 // invalid marks a fault in a file, whose words may be a stranger's.
-func invalid(err error) error { return events.Errorf(events.CodeInvalid, "%s", printable(err.Error())) }
+func invalid(err error) error {
+	return events.Errorf(events.CodeInvalid, "%s", prose.Visible(err.Error()))
+}
 
 // A loader applies one layer after another.
 type loader struct {
@@ -128,7 +131,7 @@ func (l *loader) noteUntrusted(state TrustState, passed []string) {
 		why = "has changed since you trusted it"
 	}
 	l.Notices = append(l.Notices, fmt.Sprintf(`This project %s, so verboo passed over: %s. Run "verboo trust" to review.`,
-		why, printable(strings.Join(passed, "; "))))
+		why, prose.Visible(strings.Join(passed, "; "))))
 }
 
 // withheld reports whether the current layer lacks the trust to set what, and

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/sharedfile"
 	"github.com/verboo-kernel/verboo/internal/wire"
 )
@@ -110,7 +110,7 @@ func NewReview(p events.Project, manifests []events.Manifest) (*Review, error) {
 // time. It is safe to print: no file can move the cursor or hide a line.
 func (r *Review) Text() string {
 	var b strings.Builder
-	root := printable(r.project.Root)
+	root := prose.Visible(r.project.Root)
 	switch {
 	case r.State == Trusted:
 		return root + " is trusted, and has not changed since.\n"
@@ -140,23 +140,10 @@ func (r *Review) Text() string {
 }
 
 func section(b *strings.Builder, title, margin, text string) {
-	fmt.Fprintf(b, "\n%s\n", printable(title))
+	fmt.Fprintf(b, "\n%s\n", prose.Visible(title))
 	for line := range strings.Lines(text) {
-		fmt.Fprintf(b, "%s%s\n", margin, printable(strings.TrimRight(line, "\r\n")))
+		fmt.Fprintf(b, "%s%s\n", margin, prose.Visible(strings.TrimRight(line, "\r\n")))
 	}
-}
-
-// printable spells out the characters that a terminal would act on or not show.
-func printable(line string) string {
-	var b strings.Builder
-	for _, r := range line {
-		if r == '\t' || unicode.IsGraphic(r) {
-			b.WriteRune(r)
-		} else {
-			fmt.Fprintf(&b, "<%U>", r)
-		}
-	}
-	return b.String()
 }
 
 // Trust records the contents that Text shows, even if the files have changed since.

@@ -87,7 +87,7 @@ func TestTrustIsPinnedToContents(t *testing.T) {
 	}{
 		"edited":  {func(f fixture) { f.write(files{claudeFile: "{\n\"hooks\": 2\n}"}) }, "  -\"hooks\": 1\n  +\"hooks\": 2\n"},
 		"local":   {func(f fixture) { f.write(files{"repo/aru.local.json": "{}"}) }, "aru.local.json\n  {}"},
-		"added":   {func(f fixture) { f.write(files{"repo/.verboo/tools/a/b": "x\r\x1b[2Kmasked\u202E"}) }, "x<U+000D><U+001B>[2Kmasked<U+202E>"},
+		"added":   {func(f fixture) { f.write(files{"repo/.verboo/tools/a/b": "x\r\x1b[2Kmasked\u202E"}) }, "x␍␛[2Kmasked<U+202E>"},
 		"removed": {func(f fixture) { f.check(os.Remove(f.path(claudeFile))) }, "settings.json (removed)"},
 		"linked":  {func(f fixture) { f.write(files{"elsewhere": "new\n"}) }, "+new"},
 		"same size and time": {func(f fixture) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -25,7 +26,7 @@ func (p *plugin) beforePrompt(ctx context.Context, host *sdk.Host, e *events.Eve
 	switch tokens := events.EstimateTokens(len(e.Prompt)); {
 	case tokens > v.summary && v.fixed()+tokens >= v.limit:
 		return refuse(fmt.Sprintf("This prompt is about %s tokens, and the model has room for %s. Shorten it, or save it in a file and name that.",
-			short(tokens), short(v.limit-v.fixed()))), nil
+			prose.Tokens(tokens), prose.Tokens(v.limit-v.fixed()))), nil
 	case v.ContextTokens+tokens >= v.limit && !j.automatic():
 		return j.full(v.ContextTokens+tokens, v.ContextWindow), nil
 	}
@@ -136,9 +137,9 @@ func (j *job) warn(ctx context.Context, tokens int, l lines) {
 		return
 	}
 	j.warned = true
-	text := fmt.Sprintf("About %s tokens are left before the conversation is compacted. /pin what must stay word for word.", short(l.threshold-tokens))
+	text := fmt.Sprintf("About %s tokens are left before the conversation is compacted. /pin what must stay word for word.", prose.Tokens(l.threshold-tokens))
 	if !j.automatic() {
-		text = fmt.Sprintf("About %s tokens are left before the context is full. Run /compact.", short(l.limit-tokens))
+		text = fmt.Sprintf("About %s tokens are left before the context is full. Run /compact.", prose.Tokens(l.limit-tokens))
 	}
 	j.host.Show(ctx, j.scope.Ref, events.SlotNotice, text)
 }
@@ -152,7 +153,7 @@ func (j *job) full(tokens, window int) events.Verdict {
 		why = fmt.Sprintf("auto-compaction is off after %d failures in a row", maxFailures)
 	}
 	return refuse(fmt.Sprintf("The context is full (%s of %s tokens), and %s. Run /compact, switch to a model with a larger window, or start a new session.",
-		short(tokens), short(window), why))
+		prose.Tokens(tokens), prose.Tokens(window), why))
 }
 
 func refuse(reason string) events.Verdict {

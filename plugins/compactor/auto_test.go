@@ -27,7 +27,7 @@ func TestTheWarningComesBeforeTheCompaction(t *testing.T) {
 	s := w.Open()
 	w.turn(s, "first", reporting(147_000, scripted.Say("a")))
 	w.turn(s, "second", reporting(166_000, scripted.Say("b")))
-	s.Await(events.Shown, saying("20.0K tokens are left"))
+	s.Await(events.Shown, saying("20k tokens are left"))
 	w.turn(s, "third", reporting(166_900, scripted.Say("c")))
 	w.wantSummaries(0)
 	// Only the estimate of this prompt takes the count over the threshold.
@@ -149,7 +149,7 @@ func TestThreeFailuresSwitchItOff(t *testing.T) {
 	w.wantSummaries(3)
 	e2e.Contains(t, s.Submit("/context").Output, "Auto-compaction is off")
 	s.Submit("/compact")
-	e2e.Contains(t, s.Submit("/context").Output, "Compacts at 167.0K")
+	e2e.Contains(t, s.Submit("/context").Output, "Compacts at 167k")
 }
 
 func TestFailuresCountOnlyInARow(t *testing.T) {
@@ -187,14 +187,14 @@ func TestAWindowThatShrinks(t *testing.T) {
 		pieces := w.summaryRequests()
 		w.has(pieces[0], "prompt-0")
 		w.has(pieces[len(pieces)-1], "<earlier-summary>")
-		e2e.Contains(t, s.Submit("/context").Output, "of 8.0K tokens")
+		e2e.Contains(t, s.Submit("/context").Output, "of 8k tokens")
 
 		s.Close()
 		s = w.Open("--continue")
-		e2e.Contains(t, s.Submit("/context").Output, "of 8.0K tokens")
+		e2e.Contains(t, s.Submit("/context").Output, "of 8k tokens")
 		s.Close()
 		w.configure(64_000)
-		e2e.Contains(t, w.Open("--continue").Submit("/context").Output, "of 64.0K tokens")
+		e2e.Contains(t, w.Open("--continue").Submit("/context").Output, "of 64k tokens")
 	}
 }
 

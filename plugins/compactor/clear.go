@@ -56,7 +56,7 @@ func (j *job) clear(ctx context.Context, v *view, c clearing) error {
 	err := j.host.Rewrite(ctx, events.RewriteRequest{
 		Ref: j.scope.Ref, Version: v.Version,
 		Rewrite: events.Rewrite{Clear: c.ids, ClearText: clearedText},
-		Text:    fmt.Sprintf("Cleared %s, about %s tokens.", prose.Count(len(c.ids), "old tool result"), short(c.freed)),
+		Text:    fmt.Sprintf("Cleared %s, about %s tokens.", prose.Count(len(c.ids), "old tool result"), prose.Tokens(c.freed)),
 	})
 	j.count(ctx, "clear", err)
 	return err

@@ -29,7 +29,7 @@ func (p *plugin) compactCommand(ctx context.Context, host *sdk.Host, call events
 	}
 	j.warned, j.unproven = false, 0
 	after, err := host.History(ctx, events.HistoryRequest{Ref: call.Ref, Limit: 1, Outline: true})
-	output := fmt.Sprintf("The context went from %s to %s of %s tokens.", short(before.ContextTokens), short(after.ContextTokens), short(after.ContextWindow))
+	output := fmt.Sprintf("The context went from %s to %s of %s tokens.", prose.Tokens(before.ContextTokens), prose.Tokens(after.ContextTokens), prose.Tokens(after.ContextWindow))
 	return events.CommandResult{Output: output}, err
 }
 
@@ -78,13 +78,13 @@ func (p *plugin) contextCommand(ctx context.Context, host *sdk.Host, call events
 		return events.CommandResult{}, err
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "Context: %s of %s tokens (%d%%). ", short(v.ContextTokens), short(v.ContextWindow), 100*v.ContextTokens/max(v.ContextWindow, 1))
+	fmt.Fprintf(&out, "Context: %s of %s tokens (%d%%). ", prose.Tokens(v.ContextTokens), prose.Tokens(v.ContextWindow), 100*v.ContextTokens/max(v.ContextWindow, 1))
 	if j.automatic() {
-		fmt.Fprintf(&out, "Compacts at %s", short(v.threshold))
+		fmt.Fprintf(&out, "Compacts at %s", prose.Tokens(v.threshold))
 	} else {
 		out.WriteString("Auto-compaction is off")
 	}
-	fmt.Fprintf(&out, "; full at %s.\n\n", short(v.limit))
+	fmt.Fprintf(&out, "; full at %s.\n\n", prose.Tokens(v.limit))
 	if len(v.Messages) == 0 {
 		return events.CommandResult{Output: out.String() + "The system prompt and the tools count from the first prompt on."}, nil
 	}
@@ -92,13 +92,13 @@ func (p *plugin) contextCommand(ctx context.Context, host *sdk.Host, call events
 	parts := v.parts()
 	for _, name := range slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(parts))), func(a, b string) int { return parts[b] - parts[a] }) {
 		if parts[name] > 0 {
-			fmt.Fprintf(&out, "%7s  %s\n", short(parts[name]), name)
+			fmt.Fprintf(&out, "%7s  %s\n", prose.Tokens(parts[name]), name)
 		}
 	}
 	starts := append(v.turns(), len(v.Messages))
 	out.WriteString("\nTurns:\n")
 	for i, start := range starts[:len(starts)-1] {
-		fmt.Fprintf(&out, "%3d. %6s  %s\n", i+1, short(v.size(start, starts[i+1])), opening(v.Messages[start], 60))
+		fmt.Fprintf(&out, "%3d. %6s  %s\n", i+1, prose.Tokens(v.size(start, starts[i+1])), opening(v.Messages[start], 60))
 	}
 	return events.CommandResult{Output: strings.TrimSpace(out.String())}, nil
 }

@@ -52,7 +52,7 @@ func TestAnEmptySession(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 32_000)
 	s := w.Open()
-	e2e.Contains(t, s.Submit("/context").Output, "Compacts at 24.8K; full at 30.0K", "from the first prompt on")
+	e2e.Contains(t, s.Submit("/context").Output, "Compacts at 24.8k; full at 30k", "from the first prompt on")
 	e2e.Contains(t, w.refusal(s, "/compact"), "nothing to compact")
 }
 
@@ -60,7 +60,7 @@ func TestUpToKeepsTheEnd(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 200_000)
 	s := threeTurns(w)
-	e2e.Contains(t, s.Submit("/context").Output, "of 200.0K tokens", "tool list", "  1. ", "ask-one", "  3. ", "ask-three")
+	e2e.Contains(t, s.Submit("/context").Output, "of 200k tokens", "tool list", "  1. ", "ask-one", "  3. ", "ask-three")
 	for _, bad := range []string{"up_to", "up_to 0", "up_to 4", "up_to two", "from", "from -1"} {
 		e2e.Contains(t, w.refusal(s, "/compact "+bad), "needs the number of a turn")
 	}

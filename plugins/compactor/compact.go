@@ -71,7 +71,7 @@ func (j *job) compact(ctx context.Context, v *view, o order) error {
 		m.Blocks[0].Source = summarySource
 		with = append(with, m)
 		text = fmt.Sprintf("Compacted %s (%s tokens) into a summary of %s. /compact undo takes it back.",
-			prose.Count(o.to-o.from, "message"), short(v.size(o.from, o.to)), short(events.EstimateTokens(len(summary))))
+			prose.Count(o.to-o.from, "message"), prose.Tokens(v.size(o.from, o.to)), prose.Tokens(events.EstimateTokens(len(summary))))
 	}
 	err = j.host.Rewrite(ctx, events.RewriteRequest{
 		Ref: j.scope.Ref, Version: v.Version, Refresh: true, Reserve: v.ContextWindow - v.threshold, Text: text,

@@ -1,7 +1,5 @@
 package compactor
 
-import "fmt"
-
 // These filters wake the plugin a little before the warning line, which is at
 // most 53K tokens, and at most a third of the window, from its end.
 const (
@@ -26,12 +24,4 @@ func linesOf(window int) lines {
 		limit:     window - min(12_500, window/16),
 		summary:   summary,
 	}
-}
-
-// short writes a number of tokens as people say it.
-func short(tokens int) string {
-	if tokens < 1000 {
-		return fmt.Sprint(max(tokens, 0))
-	}
-	return fmt.Sprintf("%.1fK", float64(tokens)/1000)
 }

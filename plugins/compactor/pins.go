@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -28,7 +29,7 @@ func (p *plugin) pin(ctx context.Context, host *sdk.Host, call events.CommandCal
 		return events.CommandResult{}, err
 	}
 	if room := linesOf(history.ContextWindow).summary; events.EstimateTokens(len(numbered(pins))+len(note)) > room {
-		return events.CommandResult{}, events.Errorf(events.CodeLimit, "pinned notes may take %s tokens in all; shorten this one, or /unpin another", short(room))
+		return events.CommandResult{}, events.Errorf(events.CodeLimit, "pinned notes may take %s tokens in all; shorten this one, or /unpin another", prose.Tokens(room))
 	}
 	err = j.tell(ctx, notePinned, note, "The user pinned this note. It holds until they unpin it:\n")
 	return events.CommandResult{Output: fmt.Sprintf("Pinned as note %d.", len(pins)+1)}, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/featureflag"
 )
 
@@ -70,7 +71,7 @@ func (j *job) inPieces(ctx context.Context, v *view, o order, window int) (summa
 			piece = strings.TrimSuffix(clip.Head(rest, max(room, 0)), "…")
 		}
 		if len(piece) < min(len(rest), leastPiece) {
-			return "", cmp.Or(err, fmt.Errorf("a window of %s tokens is too small for a summary", short(window)))
+			return "", cmp.Or(err, fmt.Errorf("a window of %s tokens is too small for a summary", prose.Tokens(window)))
 		}
 		var next string
 		next, err = j.ask(ctx, v, events.CompleteRequest{

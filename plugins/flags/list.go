@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/growthbook/growthbook-golang"
 
@@ -88,7 +86,7 @@ func (s *source) origin(result *growthbook.FeatureResult) string {
 func (l listing) String() string {
 	rows := []string{"FLAG\tVALUE\tSOURCE"}
 	for _, r := range l.Flags {
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s", strings.Trim(strconv.Quote(r.Name), `"`), r.Value, r.Source))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s", prose.PlainLine(r.Name), r.Value, r.Source))
 	}
 	table := prose.Table(rows) + "\n"
 	switch {

@@ -37,6 +37,7 @@ func TestFailuresAreToldApart(t *testing.T) {
 
 		{"rate limit", 429, says("slow down"), "2", events.Error{Code: transient, RetryAfterMs: 2000}},
 		{"rate limit, no pause", 429, says("Limit 6000, Used 5000, Requested 2000"), "", events.Error{Code: transient}},
+		{"endless pause", 429, says("slow down"), "1e30", events.Error{Code: transient, RetryAfterMs: 365 * 24 * 3600 * 1000}},
 		{"Gemini, minute", 429, `[{"error":{"details":[{"quotaId":"RequestsPerMinute"},{"retryDelay":"11s"}]}}]`, "", events.Error{Code: transient, RetryAfterMs: 11000}},
 		{"overloaded", 529, `{"error":{"type":"overloaded_error"}}`, "", events.Error{Code: transient}},
 		{"gateway", 502, "<html>Bad Gateway</html>", "", events.Error{Code: transient, Message: "Bad Gateway"}},

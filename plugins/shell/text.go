@@ -1,31 +1,22 @@
 package shell
 
 import (
-	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // binarySample is how much of binary output is shown.
 const binarySample = 200
 
-// escapes matches colours, cursor movements, titles and links.
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\(B)`)
-})
-
 // readable makes output safe for a model and a screen: valid UTF-8 that cannot
 // steer a terminal. Binary data, which would only waste tokens, is cut short.
 func readable(output []byte) string {
-	if bytes.IndexByte(output, '\x1b') >= 0 {
-		output = escapes().ReplaceAll(output, nil)
-	}
-	output = bytes.ReplaceAll(output, []byte("\r\n"), []byte("\n"))
+	plain := strings.ReplaceAll(prose.StripEscapes(string(output)), "\r\n", "\n")
 	unreadable := 0
 	text := strings.Map(func(r rune) rune {
 		switch {
@@ -37,9 +28,9 @@ func readable(output []byte) string {
 		default:
 			return r
 		}
-	}, string(output))
-	if unreadable > binarySample && unreadable > len(output)/5 {
-		return fmt.Sprintf("%.*s\n[%d bytes of binary data]\n%s", binarySample, text, len(output), last(text, binarySample))
+	}, plain)
+	if unreadable > binarySample && unreadable > len(plain)/5 {
+		return fmt.Sprintf("%.*s\n[%d bytes of binary data]\n%s", binarySample, text, len(plain), last(text, binarySample))
 	}
 	return strings.TrimRight(text, "\n")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -115,7 +116,5 @@ func defuse(text string) string {
 	return regexp.MustCompile(`(?i)@(channel|here|everyone|all)`).ReplaceAllString(text, "@\u200b$1")
 }
 
-// printable drops the control sequences that a command's output may hold.
-func printable(text string) string {
-	return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|[^\P{Cc}\n\t]`).ReplaceAllString(text, "")
-}
+// printable is for text that may quote a command's output, colours and all.
+func printable(text string) string { return prose.Printable(prose.StripEscapes(text)) }

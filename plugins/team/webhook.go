@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/verboo-kernel/verboo/internal/httpurl"
+	"github.com/verboo-kernel/verboo/plugins/internal/retryafter"
 )
 
 const (
@@ -62,17 +62,7 @@ func post(ctx context.Context, to *member, m message) error {
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	return &rejection{status: response.StatusCode, retryAfter: retryAfter(response.Header.Get("Retry-After"))}
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return min(time.Until(date), maxRetryAfter)
-	}
-	return 0
+	return &rejection{status: response.StatusCode, retryAfter: min(retryafter.Parse(response.Header.Get("Retry-After")), maxRetryAfter)}
 }
 
 // anonymous keeps the cause of a network error, and drops the host and path.

@@ -174,7 +174,7 @@ func (m *Model) modelItems(current string) []item {
 		if name == current {
 			name = "in use"
 		}
-		detail := fmt.Sprintf("%s · %s window", name, look.Tokens(model.ContextWindow))
+		detail := fmt.Sprintf("%s · %s window", name, prose.Tokens(model.ContextWindow))
 		if p := model.Price; p != nil {
 			detail += fmt.Sprintf(" · $%g in, $%g out", p.Input, p.Output)
 		}
@@ -229,8 +229,8 @@ func (m *Model) cost(string) tea.Cmd {
 		rows := [][]string{heading}
 		add := func(name string, u events.Usage) {
 			rows = append(rows, []string{
-				name, look.Tokens(u.InputTokens), look.Tokens(u.CacheReadTokens), look.Tokens(u.CacheWriteTokens),
-				look.Tokens(u.OutputTokens), fmt.Sprintf("$%.4f", u.CostUSD),
+				name, prose.Tokens(u.InputTokens), prose.Tokens(u.CacheReadTokens), prose.Tokens(u.CacheWriteTokens),
+				prose.Tokens(u.OutputTokens), fmt.Sprintf("$%.4f", u.CostUSD),
 			})
 		}
 		for _, agent := range all {

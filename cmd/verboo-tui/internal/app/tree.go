@@ -10,6 +10,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // A branch is a worker, with the lines that lead to it.
@@ -136,7 +137,7 @@ func (m *Model) branchCells(b branch) (name, figures string) {
 		cursor, title = l.Accent.Render("❯ "), l.Accent.Bold(true)
 	}
 	name = cursor + l.Faint.Render(b.lead) + mark + " " + title.Render(transcript.WorkerName(b.Scope)) + " " + look.OneLine(b.Subject)
-	figures = fmt.Sprintf("%7s %6s %6s", look.Elapsed(took), look.Tokens(b.Usage.Tokens()), look.Dollars(b.Usage.CostUSD))
+	figures = fmt.Sprintf("%7s %6s %6s", look.Elapsed(took), prose.Tokens(b.Usage.Tokens()), look.Dollars(b.Usage.CostUSD))
 	if l.Width < 70 { // the mark tells the state too
 		return name, figures
 	}

@@ -2,25 +2,10 @@ package look
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/verboo-kernel/verboo/internal/prose"
 )
-
-// Tokens abbreviates a number of tokens.
-func Tokens(n int) string {
-	switch {
-	case n < 1000:
-		return strconv.Itoa(n)
-	case n < 999_950:
-		return tenths(float64(n)/1e3) + "k"
-	}
-	return tenths(float64(n)/1e6) + "M"
-}
-
-func tenths(n float64) string { return strings.TrimSuffix(fmt.Sprintf("%.1f", n), ".0") }
 
 // Dollars shows a cost, and never rounds one down to nothing.
 func Dollars(cost float64) string {

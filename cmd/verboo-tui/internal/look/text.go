@@ -1,11 +1,9 @@
 package look
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"sync"
-	"unicode"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -13,32 +11,8 @@ import (
 	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
-// Clean spells out whatever a terminal would act on, so that others' text stays
-// text. Line feeds remain, and tabs become spaces.
-func Clean(text string) string {
-	var b strings.Builder
-	b.Grow(len(text))
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		switch {
-		case r == '\n':
-			b.WriteRune(r)
-		case r == '\t':
-			b.WriteString("    ")
-		case r < ' ':
-			b.WriteRune('␀' + r)
-		case r < 0x7f:
-			b.WriteRune(r)
-		case unicode.IsControl(r), reorders(r):
-			fmt.Fprintf(&b, "<%U>", r)
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
-
-// reorders reports whether r can make a command read otherwise than it runs.
-func reorders(r rune) bool { return r >= 0x202a && r <= 0x202e || r >= 0x2066 && r <= 0x2069 }
+// Clean is [prose.Printable] with spaces for tabs, so that its width can be measured.
+func Clean(text string) string { return strings.ReplaceAll(prose.Printable(text), "\t", "    ") }
 
 // OneLine is Clean with all white space reduced to single spaces.
 func OneLine(text string) string { return Clean(prose.OneLine(text)) }

@@ -8,6 +8,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/markdown"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // WorkerName is a worker's id, or its type if the kernel made the id up.
@@ -60,7 +61,7 @@ func (t *Transcript) Worker(e *events.Event) []string {
 
 func (t *Transcript) workerEnd(e *events.Event) []string {
 	l := t.look
-	figures := look.Elapsed(time.Duration(e.DurationMs)*time.Millisecond) + " · " + look.Tokens(e.Usage.Tokens()) + " tokens"
+	figures := look.Elapsed(time.Duration(e.DurationMs)*time.Millisecond) + " · " + prose.Tokens(e.Usage.Tokens()) + " tokens"
 	rows := []string{titledRow(l, OutcomeMark(l, e.Outcome), WorkerName(e.Scope), look.OneLine(e.TaskSubject), l.Muted.Render(figures))}
 	if e.Outcome == events.Success {
 		return rows

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"unicode"
 
 	"golang.org/x/term"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/wire"
 )
 
@@ -21,15 +21,7 @@ func Print(f *os.File, text string) {
 		return
 	}
 	if term.IsTerminal(int(f.Fd())) {
-		text = strings.Map(func(r rune) rune {
-			switch {
-			case r == '\n' || r == '\t' || !unicode.IsControl(r):
-				return r
-			case r < ' ':
-				return '␀' + r
-			}
-			return unicode.ReplacementChar
-		}, strings.ReplaceAll(text, "\r\n", "\n"))
+		text = prose.Printable(text)
 	}
 	fmt.Fprintln(f, strings.TrimSuffix(text, "\n"))
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/prose"
+	"github.com/verboo-kernel/verboo/plugins/internal/retryafter"
 )
 
 // Providers share no codes, so their words have to tell the kinds of failure apart.
@@ -113,14 +114,10 @@ func first(body string, paths ...string) gjson.Result {
 
 func retryAfter(header http.Header, body string) time.Duration {
 	after := header.Get("Retry-After")
-	if date, err := http.ParseTime(after); err == nil {
-		return max(time.Until(date), 0)
-	}
 	if delay := delayWords().FindStringSubmatch(body); delay != nil && after == "" {
 		after = delay[1]
 	}
-	ms := cmp.Or(number(header.Get("Retry-After-Ms")), 1000*number(after))
-	return time.Duration(max(ms, 0)) * time.Millisecond
+	return cmp.Or(retryafter.Parse(header.Get("Retry-After-Ms"))/1000, retryafter.Parse(after))
 }
 
 // number returns 0 for anything that is none.
