@@ -31,6 +31,16 @@ func Middle(text string, limit int) string {
 	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s", text[:head], tail-head, text[tail:])
 }
 
+// Ends keeps about limit bytes: the start, which names an error, and more of the
+// end, where a command says what went wrong. It adds no line.
+func Ends(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head := limit / 4
+	return strings.ToValidUTF8(text[:head], "") + " […] " + strings.ToValidUTF8(text[len(text)-limit+head:], "")
+}
+
 func boundary(text string, i int) int {
 	for i > 0 && i < len(text) && !utf8.RuneStart(text[i]) {
 		i--

@@ -12,6 +12,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
 // A Tool is a plugin's tool.
@@ -46,18 +47,7 @@ func (t *Tool) Parse(input json.RawMessage) (json.RawMessage, events.Access, err
 			return nil, events.Access{}, events.Errorf(events.CodeInvalid, "invalid arguments for %s: %s", t.Name, cause)
 		}
 	}
-	text := func(name string) string {
-		value, _ := arguments[name].(string)
-		return value
-	}
-	access := events.Access{
-		Tool: t.Name, Effect: t.Touches.Effect, Reads: text(t.Touches.Reads), Writes: text(t.Touches.Writes),
-		Runs: text(t.Touches.Runs), Reaches: text(t.Touches.Reaches), Names: text(t.Touches.Names), Confines: t.Touches.Confines,
-	}
-	if t.Touches.Reads != "" && access.Reads == "" {
-		access.Reads = "."
-	}
-	return input, access, nil
+	return input, permission.AccessOf(t.Tool, arguments), nil
 }
 
 // tidy takes two habits of models out of input and its arguments: null for "not

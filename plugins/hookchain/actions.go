@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
@@ -125,7 +126,7 @@ func notification(rule *chain.Rule, a *chain.Action, e *events.Event) wording {
 		message = cmp.Or(e.Text, message)
 	}
 	if e.Error != "" {
-		message += "\n\n" + chain.Clip(e.Error, errorBytes)
+		message += "\n\n" + clip.Ends(e.Error, errorBytes)
 	}
 	if a.Summary != "" {
 		summary = chain.Fill(a.Summary, rule, e)
@@ -153,7 +154,7 @@ func headline(e *events.Event) string {
 // are the details for a plugin that takes it, and for there being none.
 func (r *round) consult(ctx context.Context, request events.Event, done, absent string) (chain.Verdict, error) {
 	e := r.event
-	request.Scope, request.Outcome, request.TaskSubject, request.Error = e.Scope, e.Outcome, e.TaskSubject, chain.Clip(e.Error, errorBytes)
+	request.Scope, request.Outcome, request.TaskSubject, request.Error = e.Scope, e.Outcome, e.TaskSubject, clip.Ends(e.Error, errorBytes)
 	switch v, err := r.host.Consult(ctx, request); {
 	case err != nil:
 		return chain.Verdict{}, err

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/wire"
-	"github.com/verboo-kernel/verboo/rules/chain"
 )
 
 // How much of an earlier attempt a fallback is told.
@@ -50,7 +50,7 @@ func (r *round) brief(ctx context.Context, ruleText, isolation string) (string, 
 	section("original_task", e.TaskDescription)
 	section("verify_command", e.Options["verify"])
 	section("failure", strings.TrimSpace(strings.Join([]string{
-		describe(e), chain.Clip(string(e.ToolInput), wordsBytes), chain.Clip(e.Error, errorBytes),
+		describe(e), clip.Ends(string(e.ToolInput), wordsBytes), clip.Ends(e.Error, errorBytes),
 	}, "\n")))
 	for _, agent := range r.family.attempts() {
 		account, err := r.account(ctx, agent)
@@ -85,7 +85,7 @@ func (r *round) account(ctx context.Context, agent events.Agent) (string, error)
 			case e.Name == events.TaskCompleted && member.AgentID == agent.AgentID:
 				ending = []string{"Outcome: " + line(string(e.Outcome)+". "+cause)}
 				if e.LastAssistantMessage != "" {
-					ending = append(ending, "Its last words: "+chain.Clip(e.LastAssistantMessage, wordsBytes))
+					ending = append(ending, "Its last words: "+clip.Ends(e.LastAssistantMessage, wordsBytes))
 				}
 			case input.Command != "":
 				ran = append(ran, fmt.Sprintf("%s (%s)", line(input.Command), cmp.Or(line(cause), "ok")))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
@@ -198,4 +199,4 @@ func describe(e *events.Event) string {
 }
 
 // line makes any text one short line that cannot steer a terminal.
-func line(text string) string { return prose.PlainLine(chain.Clip(text, lineBytes)) }
+func line(text string) string { return prose.PlainLine(clip.Ends(text, lineBytes)) }

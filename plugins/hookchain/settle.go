@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
@@ -50,7 +51,7 @@ func (r *round) settle(ctx context.Context) error {
 		next = "The worker's parent goes on with its task"
 	}
 	settled := events.Event{
-		Name: chain.Settled, Key: r.key("settled"), Outcome: events.Failed, Reason: string(why.Reason), Error: chain.Clip(e.Error, errorBytes),
+		Name: chain.Settled, Key: r.key("settled"), Outcome: events.Failed, Reason: string(why.Reason), Error: clip.Ends(e.Error, errorBytes),
 		TaskDescription: e.TaskDescription, Attempt: data.Attempts, Usage: usage,
 	}
 	switch {

@@ -126,6 +126,14 @@ func TestIfNarrowsAHook(t *testing.T) {
 	}
 }
 
+func TestIfTakesASearchWithoutAPathForOneOfTheFolder(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Settings(settings(on("PreToolUse", "Grep", "echo no searching >&2; exit 2", `"if": "Read(/**)"`)))
+	results := w.Tools([]scripted.Reply{scripted.Call("Grep", scripted.Args{"pattern": "x"})}, e2e.Bypass)
+	e2e.Contains(t, results[0].Text, "no searching")
+}
+
 func TestAProjectsHooksNeedTrust(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Say("done"))

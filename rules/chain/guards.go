@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 )
 
 // A Reason says what came of a rule or an action. There are few, so it can label a metric.
@@ -111,7 +112,7 @@ func (g *guards) admitRule(m Match, key string) Verdict {
 		return skip(Cancelled, "the task was stopped")
 	case m.Err != nil:
 		first, _, _ := strings.Cut(m.Err.Error(), "\n")
-		return skip(ConditionError, "its expr failed: %s", Clip(first, lineBytes))
+		return skip(ConditionError, "its expr failed: %s", clip.Ends(first, lineBytes))
 	case e.Name != Settled && e.ChainDepth >= r.MaxDepth:
 		return skip(DepthLimit, "the chain has reached its depth limit of %d", r.MaxDepth)
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/rules/filter"
 )
 
@@ -59,7 +60,7 @@ func (c *Config) Mismatch(r *Rule, e *events.Event, ledger *Ledger) string {
 		return fmt.Sprintf("errorIncludes: the error has none of %q", r.errorIncludes)
 	case failed == aField:
 		t := p.unequalField(r)
-		return Clip(fmt.Sprintf("eventFieldEquals: %s is %#v, not %#v", t.name, p.value(t.field), t.want), lineBytes)
+		return clip.Ends(fmt.Sprintf("eventFieldEquals: %s is %#v, not %#v", t.name, p.value(t.field), t.want), lineBytes)
 	case failed == theExpr && err == nil:
 		return "expr is false"
 	}

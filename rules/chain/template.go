@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/wire"
 )
 
@@ -26,9 +27,9 @@ func Fill(template string, r *Rule, e *events.Event) string {
 		"${OUTCOME}", string(OutcomeOf(e)),
 		"${RULE_ID}", r.ID,
 		"${TASK_ID}", e.TaskID,
-		"${TASK_SUBJECT}", Clip(e.TaskSubject, lineBytes),
-		"${TASK_DESCRIPTION}", Clip(e.TaskDescription, valueBytes),
-		"${ERROR}", Clip(errorOf(e), valueBytes),
+		"${TASK_SUBJECT}", clip.Ends(e.TaskSubject, lineBytes),
+		"${TASK_DESCRIPTION}", clip.Ends(e.TaskDescription, valueBytes),
+		"${ERROR}", clip.Ends(errorOf(e), valueBytes),
 		"${PAYLOAD_JSON}", payload,
 	).Replace(template)
 }
@@ -65,24 +66,14 @@ func payloadOf(e *events.Event) string {
 func shorten(value any, limit int) any {
 	switch v := value.(type) {
 	case string:
-		return Clip(v, limit)
+		return clip.Ends(v, limit)
 	case map[string]any:
 		for name, member := range v {
 			v[name] = shorten(member, limit/2)
 		}
 	}
 	if data, _ := wire.Marshal(value); len(data) > 2*limit+lineBytes {
-		return Clip(string(data), limit)
+		return clip.Ends(string(data), limit)
 	}
 	return value
-}
-
-// Clip shortens text to about limit bytes. It keeps the start, which names an
-// error, and more of the end, where a command says what went wrong.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	head := limit / 4
-	return strings.ToValidUTF8(text[:head], "") + " […] " + strings.ToValidUTF8(text[len(text)-limit+head:], "")
 }

@@ -97,6 +97,24 @@ func (j *Judge) Hides(tool string) bool {
 	return find(j.deny, func(r *rule) bool { return r.spec == "" && r.names(tool) }) != nil
 }
 
+// AccessOf returns what a call with these arguments touches. A tool that reads,
+// and is given no path, reads the agent's folder.
+func AccessOf(tool events.Tool, arguments map[string]any) events.Access {
+	text := func(name string) string {
+		value, _ := arguments[name].(string)
+		return value
+	}
+	t := tool.Touches
+	access := events.Access{
+		Tool: tool.Name, Effect: t.Effect, Confines: t.Confines,
+		Reads: text(t.Reads), Writes: text(t.Writes), Runs: text(t.Runs), Reaches: text(t.Reaches), Names: text(t.Names),
+	}
+	if t.Reads != "" && access.Reads == "" {
+		access.Reads = "."
+	}
+	return access
+}
+
 // Writes reports whether a call may change anything, by its text alone.
 func Writes(access events.Access) bool {
 	return access.Writes != "" || actsFreely(access) || access.Runs != "" && shell.Analyze(access.Runs).Writes()

@@ -7,6 +7,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
+	"github.com/verboo-kernel/verboo/cmd/internal/toolinput"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/markdown"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
@@ -37,7 +38,7 @@ func (c *card) rows(l *look.Look) []string {
 	}
 	q := c.question
 	var rows []string
-	arguments, telling := transcript.Arguments(q.ToolInput)
+	arguments, telling := toolinput.Arguments(q.ToolInput)
 	switch {
 	case q.Diff != "":
 		diff := transcript.ParseDiff(q.Diff)

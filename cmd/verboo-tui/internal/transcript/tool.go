@@ -3,16 +3,15 @@ package transcript
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/verboo-kernel/verboo/cmd/internal/toolinput"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/prose"
-	"github.com/verboo-kernel/verboo/internal/wire"
 )
 
 // How much of a call a compact transcript shows.
@@ -21,42 +20,9 @@ const (
 	compactDiff   = 24
 )
 
-// tellingArguments say most about a call, best first.
-var tellingArguments = [...]string{"command", "pattern", "file_path", "url", "query", "description", "path", "name", "skill", "to", "agent_id", "id"}
-
-// An Argument is a part of a tool's input: a string's text, or any other value's JSON.
-type Argument struct{ Name, Value string }
-
-// Arguments lists a tool's input, with the telling argument first, if there is one.
-func Arguments(input json.RawMessage) (all []Argument, telling bool) {
-	var fields map[string]json.RawMessage
-	if wire.Unmarshal(input, &fields) != nil {
-		return nil, false
-	}
-	names := slices.Sorted(maps.Keys(fields))
-	for _, name := range tellingArguments {
-		if i := slices.Index(names, name); i >= 0 {
-			names, telling = slices.Insert(slices.Delete(names, i, i+1), 0, name), true
-			break
-		}
-	}
-	for _, name := range names {
-		var value string
-		if wire.Unmarshal(fields[name], &value) != nil {
-			value = string(fields[name])
-		}
-		all = append(all, Argument{name, value})
-	}
-	return all, telling
-}
-
-// Subject says in one line what a call is about. Paths start at the agent's folder.
+// Subject says in one line what a call is about.
 func Subject(cwd string, input json.RawMessage) string {
-	all, telling := Arguments(input)
-	if !telling {
-		return ""
-	}
-	return look.OneLine(strings.TrimPrefix(all[0].Value, cwd+"/"))
+	return look.OneLine(toolinput.Subject(cwd, input))
 }
 
 // CallRow is a call's one line.
@@ -77,7 +43,7 @@ func titledRow(l *look.Look, mark, title, subject, remark string) string {
 }
 
 // ArgumentRows draws arguments in full.
-func ArgumentRows(l *look.Look, arguments []Argument) []string {
+func ArgumentRows(l *look.Look, arguments []toolinput.Argument) []string {
 	var rows []string
 	for _, a := range arguments {
 		for line := range strings.SplitSeq(l.Muted.Render(look.OneLine(a.Name)+":")+" "+look.Clean(a.Value), "\n") {
@@ -103,7 +69,7 @@ func (t *Transcript) call(e *events.Event) []string {
 	case e.Name == events.PostToolUseFailure:
 		mark = l.Bad.Render("✗")
 	}
-	arguments, telling := Arguments(e.ToolInput)
+	arguments, telling := toolinput.Arguments(e.ToolInput)
 	ran := telling && arguments[0].Name == "command"
 	diff := ParseDiff(e.Diff)
 	showOutput := e.Diff == "" && (t.Expanded || ran || e.Name != events.PostToolUse)

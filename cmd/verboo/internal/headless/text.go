@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/verboo-kernel/verboo/cmd/internal/toolinput"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/prose"
-	"github.com/verboo-kernel/verboo/internal/wire"
 )
 
 const lineBytes = 100
@@ -49,7 +49,7 @@ func progress(e *events.Event) string {
 	case e.Name == events.Shown:
 		return ""
 	case e.Name == events.PreToolUse:
-		line = strings.TrimSpace("• " + e.ToolName + " " + clip.Line(mainArgument(e), lineBytes))
+		line = strings.TrimSpace("• " + e.ToolName + " " + clip.Line(toolinput.Subject(e.Cwd, e.ToolInput), lineBytes))
 	case e.Name == events.PostToolUseFailure, e.Name == events.ToolRefused:
 		line = "  ✗ " + clip.Line(e.Error, lineBytes)
 	case e.Name == events.ModelReplied && e.Message != nil && len(e.Message.Calls()) > 0:
@@ -63,15 +63,4 @@ func progress(e *events.Event) string {
 		line = "[" + e.AgentID + "] " + line
 	}
 	return line
-}
-
-func mainArgument(e *events.Event) string {
-	var arguments map[string]any
-	_ = wire.Unmarshal(e.ToolInput, &arguments) // without arguments the name stands alone
-	for _, name := range []string{"command", "file_path", "pattern", "url", "query", "description", "name", "prompt"} {
-		if text, ok := arguments[name].(string); ok {
-			return strings.TrimPrefix(text, e.Cwd+"/")
-		}
-	}
-	return ""
 }
