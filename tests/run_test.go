@@ -213,6 +213,14 @@ func TestAMaskedKeyIsNotWrittenOver(t *testing.T) {
 	}
 }
 
+func TestAStandInForAKeyStaysText(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Env["OPENAI_API_KEY"] = "not-needed"
+	w.Write("client.py", `OpenAI(api_key="not-needed")`)
+	e2e.Contains(t, w.Tools([]scripted.Reply{scripted.Read("client.py")})[0].Text, `api_key="not-needed"`)
+}
+
 func TestAnEmptyReplyIsNoAnswer(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Reply{Thinking: "Hm."}, scripted.Say("Done."), scripted.Say(""), scripted.Say(" \n"))

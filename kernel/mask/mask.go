@@ -12,23 +12,19 @@ import (
 // Placeholder stands where a secret was.
 const Placeholder = "[secret]"
 
-// Shorter values are placeholders such as "ollama", and masking them would
-// garble ordinary text.
-const shortestSecret = 10
-
 // A Mask is a set of secrets. The zero value is empty and ready for use.
 type Mask struct {
 	mu      sync.RWMutex
 	secrets [][]byte // longest first, as one may hold another
 }
 
-// Add makes secrets known.
+// Add makes secrets known. It passes over a value that only stands in for one.
 func (m *Mask) Add(secrets ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, secret := range secrets {
 		quoted, err := wire.Marshal(secret)
-		if err != nil || len(secret) < shortestSecret {
+		if err != nil || isStandIn(secret) {
 			continue
 		}
 		m.secrets = append(m.secrets, []byte(secret), quoted[1:len(quoted)-1])
