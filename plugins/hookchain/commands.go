@@ -101,7 +101,7 @@ func (g *engine) check(ctx context.Context, host *sdk.Host, path string) (events
 	if !config.Enabled {
 		out.WriteString("\nNone will fire, since the file says \"enabled\": false.")
 	} else if !g.on {
-		fmt.Fprintf(&out, "\nRules apply to runs with --%s or %s=1.", switchFlag, switchVariable)
+		fmt.Fprintf(&out, "\nRules apply to runs with --%s or %s=1.", switchFlag, chain.SwitchVariable)
 	}
 	return events.CommandResult{Output: out.String()}, nil
 }

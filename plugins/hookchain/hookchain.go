@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/plugins/internal/remotework"
@@ -18,8 +17,7 @@ import (
 )
 
 const (
-	switchFlag     = "hook-chains"
-	switchVariable = "CLAUDE_CODE_ENABLE_HOOK_CHAINS"
+	switchFlag = "hook-chains"
 
 	decisionsMetric = "verboo_rule_decisions_total"
 	actionsMetric   = "verboo_rule_actions_total"
@@ -54,7 +52,7 @@ func New() *sdk.Plugin {
 func (g *engine) configure(setup events.Setup, offers *sdk.Offers) (err error) {
 	g.store = store{dir: filepath.Join(setup.StateDir, "hookchain")}
 	g.source = newSource(setup.Project, g.store)
-	g.on = isOn(setup.Flags[switchFlag]) || isOn(os.Getenv(switchVariable))
+	g.on = chain.IsOn(setup.Flags[switchFlag]) || chain.IsOn(os.Getenv(chain.SwitchVariable))
 	if !g.on || setup.Subcommand != "" {
 		return nil
 	}
@@ -71,10 +69,6 @@ func (g *engine) configure(setup events.Setup, offers *sdk.Offers) (err error) {
 	*offers = g.offers(g.first)
 	offers.Notices = notices
 	return nil
-}
-
-func isOn(value string) bool {
-	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
 }
 
 // offers subscribes to what the rules want, to the ends of fallbacks, and to

@@ -4,18 +4,24 @@ package features
 
 import (
 	"context"
+	"fmt"
+	"os"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
+	"github.com/verboo-kernel/verboo/rules/chain"
 )
 
 // A Feature is a plugin that may not be in the binary.
 type Feature struct {
 	Name string
 	word string // in make's WITHOUT, and after "no_" in the build tag
-	// outline is what users' settings and scripts may mention of the plugin.
+	// outline is what users' settings and scripts may mention of the plugin. It
+	// repeats the plugin's manifest, which is not linked; a test compares the two.
 	outline events.Manifest
-	plugin  func() *sdk.Plugin // nil if it is left out
+	// variable, if there is one, switches the plugin on from the environment.
+	variable string
+	plugin   func() *sdk.Plugin // nil if it is left out
 }
 
 // The features.
@@ -31,7 +37,7 @@ var (
 		Settings: []events.SettingKey{{Key: "userId"}},
 		Commands: []events.Command{{Name: "buddy", Slash: true}},
 	}}
-	HookChains = &Feature{Name: "HOOK_CHAINS", word: "hookchains", outline: events.Manifest{
+	HookChains = &Feature{Name: "HOOK_CHAINS", word: "hookchains", variable: chain.SwitchVariable, outline: events.Manifest{
 		Name:     "hookchain",
 		Settings: []events.SettingKey{{Key: "remote"}},
 		Flags:    []events.Flag{{Name: "hook-chains", Switch: true}},
@@ -52,7 +58,8 @@ func Names() (in, out []string) {
 }
 
 // New returns the plugin. If it is left out, it returns one that accepts its
-// settings, and refuses its flags and commands with the reason.
+// settings, and refuses its flags and commands with the reason. Its variable
+// may be set for every run on a machine, so that gets only a notice.
 func (f *Feature) New() *sdk.Plugin {
 	if f.plugin != nil {
 		return f.plugin()
@@ -70,11 +77,14 @@ func (f *Feature) New() *sdk.Plugin {
 			return events.CommandResult{}, absent
 		}})
 	}
-	p.Configure = func(setup events.Setup, _ *sdk.Offers) error {
+	p.Configure = func(setup events.Setup, offers *sdk.Offers) error {
 		for _, flag := range p.Flags {
 			if value, given := setup.Flags[flag.Name]; given && (value != "false" || !flag.Switch) {
 				return absent
 			}
+		}
+		if chain.IsOn(os.Getenv(f.variable)) {
+			offers.Notices = []string{fmt.Sprintf("%s has no effect, since %v", f.variable, absent)}
 		}
 		return nil
 	}

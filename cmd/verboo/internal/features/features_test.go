@@ -16,7 +16,7 @@ func TestOutlinesMatchThePlugins(t *testing.T) {
 	outline := func(m events.Manifest) string {
 		text := fmt.Sprint(m.Name, m.Settings, m.TrustFiles, m.PinnedFiles)
 		for _, flag := range m.Flags {
-			text += fmt.Sprint(" --", flag.Name, flag.Switch)
+			text += fmt.Sprint(" --", flag.Name, flag.Switch, flag.Command)
 		}
 		for _, c := range m.Commands {
 			text += fmt.Sprint(" /", c.Name, c.Slash, c.Subcommand)
@@ -79,5 +79,12 @@ func TestABinaryWithoutThem(t *testing.T) {
 		"rules check": "HOOK_CHAINS", "run -p --hook-chains hello": "HOOK_CHAINS",
 	} {
 		e2e.Contains(t, run(strings.Fields(line)...).Want(2).Stderr, "is not in this build", feature)
+	}
+	for value, told := range map[string]bool{"1": true, "0": false} {
+		w.Env["CLAUDE_CODE_ENABLE_HOOK_CHAINS"] = value
+		w.Model.Add(scripted.Say("still here"))
+		if r := run("run", "-p", "hello").Want(0); strings.Contains(r.Stderr, "WITHOUT=hookchains") != told {
+			t.Errorf("with the switch at %s, it said %q", value, r.Stderr)
+		}
 	}
 }
