@@ -9,8 +9,11 @@ import (
 // maxDepth keeps hujson, which recurses without a limit, from overflowing the stack.
 const maxDepth = 100
 
-// checkDepth relies on JSON's strings and comments ending where Go's do.
-func checkDepth(path, text string) error {
+var errTooDeep = fmt.Errorf("values may be nested only %d deep", maxDepth)
+
+// tooDeep finds the line that goes beyond maxDepth. It relies on JSON's strings
+// and comments ending where Go's do.
+func tooDeep(text string) (line int, found bool) {
 	var s scanner.Scanner
 	s.Init(strings.NewReader(text))
 	s.Mode, s.Error = scanner.ScanStrings|scanner.ScanComments|scanner.SkipComments, func(*scanner.Scanner, string) {}
@@ -21,8 +24,8 @@ func checkDepth(path, text string) error {
 		case ']', '}':
 			depth--
 		case scanner.EOF:
-			return nil
+			return 0, false
 		}
 	}
-	return fmt.Errorf("%s:%d: values may be nested only %d deep", path, s.Line, maxDepth)
+	return s.Line, true
 }

@@ -31,6 +31,9 @@ func Patch(content []byte, path []string, value []byte) (changed []byte, existed
 	if !bytes.HasSuffix(text, []byte("\n")) { // which ends a last line's comment
 		text = slices.Concat(text, []byte(newline))
 	}
+	if line, found := tooDeep(string(text)); found {
+		return nil, false, fmt.Errorf("line %d: %w", line, errTooDeep)
+	}
 	root, err := hujson.Parse(text)
 	if err != nil {
 		return nil, false, err

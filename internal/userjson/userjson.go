@@ -34,8 +34,8 @@ func Parse(path, text string) (events.Setting, error) {
 	if strings.TrimSpace(text) == "" {
 		text = "{}"
 	}
-	if err := checkDepth(path, text); err != nil {
-		return events.Setting{}, err
+	if line, found := tooDeep(text); found {
+		return events.Setting{}, fmt.Errorf("%s:%d: %w", path, line, errTooDeep)
 	}
 	standard, err := hujson.Standardize([]byte(strings.ToValidUTF8(text, "\uFFFD") + "\n"))
 	if err != nil {
