@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/kernel"
 	"github.com/verboo-kernel/verboo/kernel/dropin"
@@ -171,14 +171,11 @@ func (a *app) pluginLog(name string) (string, error) {
 }
 
 func (a *app) checkPlugin(ctx context.Context, path string) (result events.CommandResult, err error) {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(a.project.Cwd, path)
-	}
 	s, err := a.settings(a.dropIns.trust)
 	if err != nil {
 		return result, err
 	}
-	file := dropin.At(path)
+	file := dropin.At(pathname.Absolute(a.project.UserHome, a.project.Cwd, path))
 	declared := events.Manifest{Name: file.Name}
 	for _, p := range a.dropIns.found.Plugins {
 		if p.Name == file.Name { // so that it gets the keys that it is known to read

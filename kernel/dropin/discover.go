@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/kernel/host"
 	"github.com/verboo-kernel/verboo/kernel/settings"
 )
@@ -90,9 +91,7 @@ func (c *Catalog) Discover(s Search) (Found, error) {
 
 func (s Search) files() (user, project, named []File, err error) {
 	for _, path := range s.Named {
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(s.Project.Cwd, path)
-		}
+		path = pathname.Absolute(s.Project.UserHome, s.Project.Cwd, path)
 		if _, err := os.Stat(path); err != nil {
 			return nil, nil, nil, events.Errorf(events.CodeInvalid, "there is no plugin at %s", path)
 		}

@@ -226,3 +226,11 @@ func TestCheck(t *testing.T) {
 		}
 	}
 }
+
+// No shell expands the "~" in these places.
+func TestAPluginsPathMayStartAtHome(t *testing.T) {
+	w := world(t)
+	w.Write("~/silent", script(""))
+	e2e.Contains(t, w.Run("plugin", "list", "--plugin=~/silent").Want(0).Stdout, "silent")
+	e2e.Contains(t, w.Run("plugin", "check", "~/silent").Want(1).Stdout, "without a handshake")
+}
