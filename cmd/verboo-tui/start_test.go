@@ -53,6 +53,31 @@ func TestTrustIsAskedForUntilGiven(t *testing.T) {
 	start(t, w, "run", "go").await("no question")
 }
 
+func TestSigtermEndsAQuestionBeforeTheStart(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t)
+	w.Write(".verboo/settings.json", `{"permissions": {"allow": ["Bash"]}}`)
+	term := launch(t, w, 80, 24)
+	term.await("Trust this project?")
+	e2e.NoError(t, term.cmd.Process.Signal(syscall.SIGTERM))
+	if code := term.exitCode(); code != 130 {
+		t.Errorf("exit status %d:\n%s", code, term.text())
+	}
+}
+
+// A key is taken out of the environment before a drop-in is first run.
+func TestAKeyIsEnoughBesideADropIn(t *testing.T) {
+	t.Parallel()
+	w := e2e.New(t, scripted.Say("no question"))
+	w.Write("~/.verboo/plugins/silent", "#!/bin/sh\n")
+	term := launch(t, w, 80, 24, "run", "go")
+	term.until("a reply or a question", func() bool {
+		screen := term.screen.String()
+		return strings.Contains(screen, "no question") || strings.Contains(screen, "Which provider")
+	})
+	e2e.Contains(t, term.text(), "no question")
+}
+
 func TestAFirstRunLeadsToAModel(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Say("hello from my server"))

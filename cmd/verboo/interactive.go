@@ -7,15 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
-	"time"
 
 	"golang.org/x/term"
 
-	"github.com/verboo-kernel/verboo/cmd/internal/welcome"
+	"github.com/verboo-kernel/verboo/cmd/internal/frontend"
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/welcome"
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/kernel/bus"
 )
 
@@ -27,7 +25,8 @@ func (a *app) runInteractive(ctx context.Context, o *runOptions, open events.Ope
 		return err
 	}
 	if o.frontEnd == "" && a.lost == nil {
-		err = welcome.Welcome{Project: a.project, Manifests: a.manifests(), Program: program, TrustOnce: o.trust, Model: o.model}.Run(ctx)
+		w := welcome.Welcome{Project: a.project, Manifests: a.manifests(), Program: program, Getenv: getenv, TrustOnce: o.trust, Model: o.model}
+		err = w.Run(ctx)
 		if errors.Is(err, welcome.ErrLeft) {
 			return exit(headless.ExitCancelled)
 		} else if err != nil {
@@ -70,25 +69,13 @@ func (a *app) findTerminal() (string, error) {
 	return "", usage("%s is neither beside verboo nor on PATH: \"make install\" installs both; -p needs only verboo", terminalProgram)
 }
 
-// runFrontEnd hands over the setup on a pipe, which keeps its token out of the environment.
+// runFrontEnd passes on the status with which the program exits.
 func runFrontEnd(ctx context.Context, program string, setup events.FrontEndSetup) error {
-	data, err := wire.Marshal(setup)
+	cmd, err := frontend.Start(ctx, []string{program}, setup)
 	if err != nil {
 		return err
 	}
-	theirs, ours, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	go func() {
-		defer ours.Close()
-		_, _ = ours.Write(data) // a front end that does not read it fails by itself
-	}()
-	defer theirs.Close()
-	cmd := exec.CommandContext(ctx, program)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = os.Stdin, os.Stdout, os.Stderr, []*os.File{theirs}
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Second
-	err = cmd.Run()
+	err = cmd.Wait()
 	if ended, ok := errors.AsType[*exec.ExitError](err); ok && ended.Exited() && ctx.Err() == nil {
 		return exit(ended.ExitCode())
 	}

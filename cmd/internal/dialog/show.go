@@ -1,43 +1,26 @@
 package dialog
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 
-	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/cmd/internal/frontend"
 )
 
 // Show has a program put the dialog on the terminal, and returns the answer.
-func (d Dialog) Show(program string) (string, error) {
-	question, err := wire.Marshal(d)
+func (d Dialog) Show(ctx context.Context, program string) (string, error) {
+	ours, theirs, err := os.Pipe()
 	if err != nil {
 		return "", err
 	}
-	theirQuestion, ourQuestion, err := os.Pipe()
-	if err != nil {
-		return "", err
-	}
-	defer theirQuestion.Close()
-	go func() {
-		_, _ = ourQuestion.Write(question) // fails only if the program does
-		ourQuestion.Close()
-	}()
-	ourAnswer, theirAnswer, err := os.Pipe()
-	if err != nil {
-		return "", err
-	}
-	defer ourAnswer.Close()
-
-	cmd := exec.Command(program, Argument)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	cmd.ExtraFiles = []*os.File{theirQuestion, theirAnswer}
-	err = cmd.Start()
-	theirAnswer.Close()
+	defer ours.Close()
+	cmd, err := frontend.Start(ctx, []string{program, Argument}, d, theirs)
+	theirs.Close()
 	var answer []byte
 	if err == nil {
-		answer, _ = io.ReadAll(ourAnswer) // likewise
+		answer, _ = io.ReadAll(ours) // fails only if the program does
 		err = cmd.Wait()
 	}
 	if err != nil {

@@ -5,7 +5,6 @@ package welcome
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/verboo-kernel/verboo/cmd/internal/dialog"
 	"github.com/verboo-kernel/verboo/events"
@@ -22,6 +21,8 @@ type Welcome struct {
 	Manifests []events.Manifest
 	// Program shows the dialogs.
 	Program string
+	// Getenv also knows the keys that have been taken out of the environment.
+	Getenv func(string) string
 	// TrustOnce and Model are what the command line said.
 	TrustOnce bool
 	Model     string
@@ -34,7 +35,7 @@ func (w Welcome) Run(ctx context.Context) error {
 		return err
 	}
 	if s.WantsTrust {
-		if err := w.askTrust(); err != nil {
+		if err := w.askTrust(ctx); err != nil {
 			return err
 		}
 		if s, err = settings.Load(w.Project, w.Manifests, false); err != nil {
@@ -44,7 +45,7 @@ func (w Welcome) Run(ctx context.Context) error {
 	if w.Model != "" || s.Model != "" || len(s.AllowedProviders) > 0 {
 		return nil
 	}
-	catalog, err := providers.New(s.ModelSettings, os.Getenv, w.Project.Cwd)
+	catalog, err := providers.New(s.ModelSettings, w.Getenv, w.Project.Cwd)
 	if err != nil {
 		return err
 	}
@@ -54,20 +55,20 @@ func (w Welcome) Run(ctx context.Context) error {
 	return w.setUpModel(ctx, s.ModelSettings)
 }
 
-func (w Welcome) ask(d dialog.Dialog) (string, error) {
-	answer, err := d.Show(w.Program)
+func (w Welcome) ask(ctx context.Context, d dialog.Dialog) (string, error) {
+	answer, err := d.Show(ctx, w.Program)
 	if err == nil && answer == "" {
 		err = ErrLeft
 	}
 	return answer, err
 }
 
-func (w Welcome) askTrust() error {
+func (w Welcome) askTrust(ctx context.Context) error {
 	review, err := settings.NewReview(w.Project, w.Manifests)
 	if err != nil {
 		return err
 	}
-	answer, err := w.ask(dialog.Dialog{Title: "Trust this project?", Text: review.Text()})
+	answer, err := w.ask(ctx, dialog.Dialog{Title: "Trust this project?", Text: review.Text()})
 	if answer != dialog.Yes {
 		return err
 	}
