@@ -56,7 +56,7 @@ func newCatalog(all []*definition) catalog {
 func builtIn() []*definition {
 	inspecting := []string{"Read", "Glob", "Grep", "Bash", "BashOutput", "KillShell", "lsp", "ast_grep", "WebFetch", "WebSearch"}
 	worker := func(name, description string, role events.Role) *definition {
-		return &definition{stem: name, name: name, description: description, mode: subagent, listed: true, role: role}
+		return &definition{stem: name, name: name, description: description, summary: description, mode: subagent, listed: true, role: role}
 	}
 	return []*definition{
 		worker(workers.GeneralPurpose, "Any task, with all tools.", events.Role{}),
@@ -109,7 +109,7 @@ func (c catalog) roster() string {
 	for _, d := range listed {
 		text.WriteString("\n- " + d.stem)
 		if room := rosterBytes / len(listed); room >= leastSummaryBytes && d.description != "" {
-			text.WriteString(": " + clip.Head(d.summary(), room))
+			text.WriteString(": " + clip.Head(d.summary, room))
 		}
 	}
 	return text.String()

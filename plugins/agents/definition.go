@@ -30,6 +30,7 @@ const defaultMaxToolCalls = 20
 // A definition is one agent, from a file or built in.
 type definition struct {
 	stem, name, description string
+	summary                 string // the start of the description, on one line
 	path                    string // empty if built in
 	mode, model, isolation  string
 	listed                  bool // the model is told of it
@@ -58,6 +59,7 @@ func read(path string, claude bool) *definition {
 		return d
 	}
 	d.name, d.description = cmp.Or(prose.PlainLine(doc.Text("name")), d.stem), doc.Text("description")
+	d.summary = summarise(d.description)
 	d.role = events.Role{Prompt: doc.Body, MaxToolCalls: defaultMaxToolCalls}
 	if model := doc.Text("model"); !strings.EqualFold(model, "inherit") {
 		d.model = model
@@ -140,8 +142,7 @@ func outsideHandle(r rune) bool {
 // summaryBytes is enough for a description to say when its agent is of use.
 const summaryBytes = 200
 
-// summary is the start of the description, on one line.
-func (d *definition) summary() string {
-	text, _, _ := strings.Cut(d.description, "<example>")
+func summarise(description string) string {
+	text, _, _ := strings.Cut(description, "<example>")
 	return clip.Head(prose.PlainLine(strings.ReplaceAll(text, `\n`, " ")), summaryBytes)
 }

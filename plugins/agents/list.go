@@ -119,7 +119,7 @@ func (d *definition) describe(l listing) string {
 	if d.model != "" {
 		traits = append(traits, d.model)
 	}
-	lines := []string{fmt.Sprintf("@%s (%s)", strings.Join(d.handles(), ", @"), strings.Join(traits, ", ")), d.summary()}
+	lines := []string{fmt.Sprintf("@%s (%s)", strings.Join(d.handles(), ", @"), strings.Join(traits, ", ")), d.summary}
 	if d.disabled == nil {
 		lines = append(lines, "tools: "+d.toolsInWords(l))
 	}

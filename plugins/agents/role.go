@@ -110,7 +110,7 @@ func (d *definition) command(name string) sdk.Command {
 		return events.CommandResult{Task: task}, nil
 	}
 	return sdk.Command{
-		Command: events.Command{Name: name, Description: d.summary(), Hint: "TASK", Slash: true, Yields: true, Mention: true},
+		Command: events.Command{Name: name, Description: d.summary, Hint: "TASK", Slash: true, Yields: true, Mention: true},
 		Run:     run,
 	}
 }
