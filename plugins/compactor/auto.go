@@ -19,7 +19,7 @@ func (p *plugin) beforePrompt(ctx context.Context, host *sdk.Host, e *events.Eve
 	if err != nil {
 		return events.Verdict{}, err
 	}
-	v, err := j.look(ctx, 0)
+	v, err := j.readView(ctx, 0)
 	if err != nil {
 		return events.Verdict{}, err
 	}
@@ -28,7 +28,7 @@ func (p *plugin) beforePrompt(ctx context.Context, host *sdk.Host, e *events.Eve
 		return refuse(fmt.Sprintf("This prompt is about %s tokens, and the model has room for %s. Shorten it, or save it in a file and name that.",
 			prose.Tokens(tokens), prose.Tokens(v.limit-v.fixed()))), nil
 	case v.ContextTokens+tokens >= v.limit && !j.automatic():
-		return j.full(v.ContextTokens+tokens, v.ContextWindow), nil
+		return j.refuseAsFull(v.ContextTokens+tokens, v.ContextWindow), nil
 	}
 	return events.Verdict{}, nil
 }
@@ -50,18 +50,18 @@ func (p *plugin) beforeRequest(ctx context.Context, host *sdk.Host, e *events.Ev
 		j.warn(ctx, e.ContextTokens, l)
 		return events.Verdict{}, nil
 	}
-	v, err := j.look(ctx, e.ContextWindow)
+	v, err := j.readView(ctx, e.ContextWindow)
 	if err != nil {
 		return events.Verdict{}, err
 	}
 	tokens := v.ContextTokens
 	if tokens >= l.threshold {
-		if tokens, _, err = j.relieve(ctx, v, false); err != nil {
+		if tokens, _, err = j.makeRoom(ctx, v, false); err != nil {
 			return events.Verdict{}, err
 		}
 	}
 	if tokens >= l.limit {
-		return j.full(tokens, e.ContextWindow), nil
+		return j.refuseAsFull(tokens, e.ContextWindow), nil
 	}
 	return events.Verdict{}, nil
 }
@@ -74,22 +74,22 @@ func (p *plugin) afterOverflow(ctx context.Context, host *sdk.Host, e *events.Ev
 	}
 	j.work.Lock()
 	defer j.work.Unlock()
-	v, err := j.look(ctx, min(e.ContextWindow, e.ContextTokens))
+	v, err := j.readView(ctx, min(e.ContextWindow, e.ContextTokens))
 	if err != nil {
 		return events.Verdict{}, err
 	}
-	_, changed, err := j.relieve(ctx, v, true)
+	_, changed, err := j.makeRoom(ctx, v, true)
 	if err == nil && !changed {
-		verdict := j.full(v.ContextTokens, e.ContextWindow)
+		verdict := j.refuseAsFull(v.ContextTokens, e.ContextWindow)
 		verdict.Reason += " The provider said: " + e.Error
 		return verdict, nil
 	}
 	return events.Verdict{Retry: changed}, err
 }
 
-// relieve frees context if it may, the cheap way if that is enough, and returns
+// makeRoom frees context if it may, the cheap way if that is enough, and returns
 // the tokens that remain. What goes wrong with a compaction is counted, and is no error.
-func (j *job) relieve(ctx context.Context, v *view, overflowed bool) (tokens int, changed bool, err error) {
+func (j *job) makeRoom(ctx context.Context, v *view, overflowed bool) (tokens int, changed bool, err error) {
 	if err := j.judgeLast(ctx, v); err != nil || !j.automatic() {
 		return v.ContextTokens, false, err
 	}
@@ -108,11 +108,12 @@ func (j *job) relieve(ctx context.Context, v *view, overflowed bool) (tokens int
 	case err != nil:
 		return v.ContextTokens, false, j.fail(ctx, err.Error())
 	}
-	after, err := j.host.History(ctx, events.HistoryRequest{Ref: j.scope.Ref, Limit: 1, Outline: true})
+	after, err := j.outline(ctx)
 	if err != nil {
 		return 0, true, err
 	}
-	if j.warned = false; after.ContextTokens >= v.threshold {
+	j.warned = false
+	if after.ContextTokens >= v.threshold {
 		return after.ContextTokens, true, j.fail(ctx, tooLittle)
 	}
 	j.unproven = after.Total
@@ -123,7 +124,8 @@ func (j *job) relieve(ctx context.Context, v *view, overflowed bool) (tokens int
 // and what has been added since does not explain that.
 func (j *job) judgeLast(ctx context.Context, v *view) error {
 	left := min(j.unproven, len(v.Messages))
-	if j.unproven = 0; left == 0 {
+	j.unproven = 0
+	if left == 0 {
 		return nil
 	}
 	if v.ContextTokens-2*v.size(left, len(v.Messages)) >= v.warning {
@@ -144,7 +146,7 @@ func (j *job) warn(ctx context.Context, tokens int, l lines) {
 	j.host.Show(ctx, j.scope.Ref, events.SlotNotice, text)
 }
 
-func (j *job) full(tokens, window int) events.Verdict {
+func (j *job) refuseAsFull(tokens, window int) events.Verdict {
 	why := "compaction could not make room"
 	switch {
 	case !j.Auto:

@@ -69,7 +69,7 @@ func (j *job) clearAged(ctx context.Context) error {
 	if time.Since(j.aged) < j.maxAge()/36 {
 		return nil
 	}
-	v, err := j.look(ctx, 0)
+	v, err := j.readView(ctx, 0)
 	if err != nil {
 		return err
 	}

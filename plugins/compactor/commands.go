@@ -1,6 +1,7 @@
 package compactor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,20 +21,20 @@ func (p *plugin) compactCommand(ctx context.Context, host *sdk.Host, call events
 	}
 	j.work.Lock()
 	defer j.work.Unlock()
-	before, err := j.look(ctx, 0)
+	before, err := j.readView(ctx, 0)
 	if err != nil {
 		return events.CommandResult{}, err
 	}
-	if err := j.obey(ctx, before, strings.TrimSpace(call.Text)); err != nil {
+	if err := j.compactOrUndo(ctx, before, strings.TrimSpace(call.Text)); err != nil {
 		return events.CommandResult{}, err
 	}
 	j.warned, j.unproven = false, 0
-	after, err := host.History(ctx, events.HistoryRequest{Ref: call.Ref, Limit: 1, Outline: true})
+	after, err := j.outline(ctx)
 	output := fmt.Sprintf("The context went from %s to %s of %s tokens.", prose.Tokens(before.ContextTokens), prose.Tokens(after.ContextTokens), prose.Tokens(after.ContextWindow))
 	return events.CommandResult{Output: output}, err
 }
 
-func (j *job) obey(ctx context.Context, v *view, arguments string) error {
+func (j *job) compactOrUndo(ctx context.Context, v *view, arguments string) error {
 	if arguments == "undo" {
 		return j.host.Rewrite(ctx, events.RewriteRequest{Ref: j.scope.Ref, Version: v.Version, Undo: true, Text: "Took back the last compaction."})
 	}
@@ -73,7 +74,7 @@ func (p *plugin) contextCommand(ctx context.Context, host *sdk.Host, call events
 	if err != nil {
 		return events.CommandResult{}, err
 	}
-	v, err := j.look(ctx, 0)
+	v, err := j.readView(ctx, 0)
 	if err != nil {
 		return events.CommandResult{}, err
 	}
@@ -90,7 +91,8 @@ func (p *plugin) contextCommand(ctx context.Context, host *sdk.Host, call events
 	}
 	out.WriteString("Estimated parts:\n")
 	parts := v.parts()
-	for _, name := range slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(parts))), func(a, b string) int { return parts[b] - parts[a] }) {
+	largestFirst := func(a, b string) int { return cmp.Or(parts[b]-parts[a], strings.Compare(a, b)) }
+	for _, name := range slices.SortedFunc(maps.Keys(parts), largestFirst) {
 		if parts[name] > 0 {
 			fmt.Fprintf(&out, "%7s  %s\n", prose.Tokens(parts[name]), name)
 		}

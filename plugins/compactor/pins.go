@@ -24,14 +24,14 @@ func (p *plugin) pin(ctx context.Context, host *sdk.Host, call events.CommandCal
 	case note == "" || slices.Contains(pins, note):
 		return events.CommandResult{Output: numbered(pins)}, nil
 	}
-	history, err := host.History(ctx, events.HistoryRequest{Ref: call.Ref, Limit: 1, Outline: true})
+	history, err := j.outline(ctx)
 	if err != nil {
 		return events.CommandResult{}, err
 	}
 	if room := linesOf(history.ContextWindow).summary; events.EstimateTokens(len(numbered(pins))+len(note)) > room {
 		return events.CommandResult{}, events.Errorf(events.CodeLimit, "pinned notes may take %s tokens in all; shorten this one, or /unpin another", prose.Tokens(room))
 	}
-	err = j.tell(ctx, notePinned, note, "The user pinned this note. It holds until they unpin it:\n")
+	err = j.changePins(ctx, notePinned, note, "The user pinned this note. It holds until they unpin it:\n")
 	return events.CommandResult{Output: fmt.Sprintf("Pinned as note %d.", len(pins)+1)}, err
 }
 
@@ -45,12 +45,12 @@ func (p *plugin) unpin(ctx context.Context, host *sdk.Host, call events.CommandC
 	if err != nil || n < 1 || n > len(pins) {
 		return events.CommandResult{}, events.Errorf(events.CodeInvalid, "/unpin needs the number of a note; /pin lists them")
 	}
-	err = j.tell(ctx, noteUnpinned, pins[n-1], "The user unpinned this note. It no longer holds:\n")
+	err = j.changePins(ctx, noteUnpinned, pins[n-1], "The user unpinned this note. It no longer holds:\n")
 	return events.CommandResult{Output: "Unpinned: " + pins[n-1]}, err
 }
 
-// tell records a change to the pins, and has the model read it at its next step.
-func (j *job) tell(ctx context.Context, name events.Name, note, preface string) error {
+// changePins records a change to the pins, and has the model read it at its next step.
+func (j *job) changePins(ctx context.Context, name events.Name, note, preface string) error {
 	if err := j.record(ctx, events.Event{Name: name, Prompt: note}); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package compactor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/internal/terms"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -62,7 +64,8 @@ func recall(ctx context.Context, call *sdk.Call, in recallInput) (events.ToolRes
 		for _, candidate := range entriesOf(e) {
 			number++
 			if candidate.number = number; number == in.Entry {
-				return sdk.Text(candidate.page(in.Offset))
+				page, _ := clip.Page(candidate.text, in.Offset, pageBytes)
+				return sdk.Text(fmt.Sprintf("entry %d (%s):\n%s", number, candidate.label, page))
 			}
 			if candidate.score = query.Score(terms.Fold(candidate.text)); candidate.score > 0 {
 				recent = best(append(recent, candidate))
@@ -101,24 +104,6 @@ func entriesOf(e *events.Event) (entries []entry) {
 
 // best keeps the highest scores, and of equal ones the latest.
 func best(entries []entry) []entry {
-	slices.SortFunc(entries, func(a, b entry) int {
-		if a.score != b.score {
-			return b.score - a.score
-		}
-		return b.number - a.number
-	})
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(b.score-a.score, b.number-a.number) })
 	return entries[:min(len(entries), maxMatches)]
-}
-
-func (e entry) page(offset int) string {
-	start := min(offset, len(e.text))
-	end := min(start+pageBytes, len(e.text))
-	for end < len(e.text) && e.text[end]&0xC0 == 0x80 { // not inside a character
-		end++
-	}
-	page := fmt.Sprintf("entry %d (%s):\n%s", e.number, e.label, e.text[start:end])
-	if end < len(e.text) {
-		page += fmt.Sprintf("\n[%d more bytes: go on with offset %d]", len(e.text)-end, end)
-	}
-	return page
 }

@@ -66,10 +66,7 @@ func (j *job) inPieces(ctx context.Context, v *view, o order, window int) (summa
 		}
 		task := o.prompt(budget)
 		room := (linesOf(window).limit-budget)*bytesPerToken - len(earlier) - len(task)
-		piece := rest
-		if len(rest) > room {
-			piece = strings.TrimSuffix(clip.Head(rest, max(room, 0)), "…")
-		}
+		piece := clip.Cut(rest, max(room, 0))
 		if len(piece) < min(len(rest), leastPiece) {
 			return "", cmp.Or(err, fmt.Errorf("a window of %s tokens is too small for a summary", prose.Tokens(window)))
 		}

@@ -13,8 +13,8 @@ type view struct {
 	lines
 }
 
-// look reads the history. window, if not zero, overrides the kernel's.
-func (j *job) look(ctx context.Context, window int) (*view, error) {
+// readView reads the history. window, if not zero, overrides the kernel's.
+func (j *job) readView(ctx context.Context, window int) (*view, error) {
 	v := &view{}
 	for {
 		page, err := j.host.History(ctx, events.HistoryRequest{Ref: j.scope.Ref, From: len(v.Messages)})
@@ -36,6 +36,11 @@ func (j *job) look(ctx context.Context, window int) (*view, error) {
 	}
 	v.lines = linesOf(v.ContextWindow)
 	return v, nil
+}
+
+// outline reads the history's totals, and spares its messages.
+func (j *job) outline(ctx context.Context) (events.History, error) {
+	return j.host.History(ctx, events.HistoryRequest{Ref: j.scope.Ref, Limit: 1, Outline: true})
 }
 
 // size estimates the messages from one index up to another.

@@ -11,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
@@ -66,7 +67,7 @@ func commit[R request](p *plugin) func(context.Context, *sdk.Call, R) (events.To
 				return events.ToolResult{}, err
 			}
 			if c.known.Sum != "" || c.view == "" {
-				c.known.Sum = sumOf(c.after)
+				c.known.Sum = workfile.Sum(c.after)
 			}
 			return p.ledgers.Of(call.Ref).note(call, c.known, c.result), nil
 		})
@@ -87,7 +88,7 @@ func (p *plugin) withChange(ctx context.Context, call *sdk.Call, r request, flag
 		if c.known, err = p.ledgers.Of(call.Ref).lookup(ctx, call, path); err != nil {
 			return result, err
 		}
-		if c.known.Sum != "" && c.known.Sum != sumOf(c.file.content) {
+		if c.known.Sum != "" && c.known.Sum != workfile.Sum(c.file.content) {
 			return result, errStale
 		}
 		c.document, err = parse(c.file.content)
@@ -118,7 +119,7 @@ func (c *change) diff(name string, edits []udiff.Edit) (string, error) {
 		from = os.DevNull
 	}
 	diff, err := udiff.ToUnified(from, name, c.view, edits, udiff.DefaultContextLines)
-	shown := workfile.Cut([]byte(diff), maxDiffBytes)
+	shown := clip.Cut([]byte(diff), maxDiffBytes)
 	if len(shown) < len(diff) {
 		shown = fmt.Appendf(shown, "\n… and %d more bytes of diff\n", len(diff)-len(shown))
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
+	"github.com/verboo-kernel/verboo/internal/clip"
 )
 
 const (
@@ -114,7 +114,7 @@ func (d *document) nearMiss(text string) error {
 	rest, _, _ := strings.Cut(d.view[last:], "\n")
 	exact := d.view[strings.LastIndexByte(d.view[:starts[0]], '\n')+1 : last+len(rest)]
 	return fmt.Errorf("old_string differs from the file in whitespace (tabs, spaces or line breaks), so nothing was changed. From line %d, the file has exactly:\n%s",
-		d.lineAt(starts[0]), escapeBytes(workfile.Cut([]byte(exact), maxQuote)))
+		d.lineAt(starts[0]), escapeBytes(clip.Cut([]byte(exact), maxQuote)))
 }
 
 // squeeze drops whitespace, and tells where each remaining byte was.

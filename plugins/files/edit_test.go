@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
 func edited(content []byte, r request) (*change, []udiff.Edit, error) {
@@ -17,7 +19,7 @@ func edited(content []byte, r request) (*change, []udiff.Edit, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	c := &change{document: d, file: &opened{}, known: mark{Sum: sumOf(content)}}
+	c := &change{document: d, file: &opened{}, known: mark{Sum: workfile.Sum(content)}}
 	edits, _, err := r.plan(c)
 	if err == nil {
 		c.after, err = c.apply(edits)

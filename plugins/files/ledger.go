@@ -3,8 +3,6 @@ package files
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,11 +28,6 @@ type mark struct {
 	Image bool `json:"image,omitempty"`
 
 	order int
-}
-
-func sumOf(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
 }
 
 // A markKey has a reader because what another plugin reads on an agent's behalf

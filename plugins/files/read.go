@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -113,7 +114,7 @@ func page(ctx context.Context, r *bufio.Reader, in readInput) (string, error) {
 			break
 		}
 		escaped = escaped || len(shown) != len(line)
-		out = append(append(strconv.AppendInt(out, int64(number), 10), '\t'), workfile.Cut(shown, width)...)
+		out = append(append(strconv.AppendInt(out, int64(number), 10), '\t'), clip.Cut(shown, width)...)
 		if length > len(line) || len(shown) > width {
 			out, cut = fmt.Appendf(out, "… [cut: the line has %d bytes]", length), true
 		}
@@ -153,7 +154,7 @@ func nextLine(ctx context.Context, r *bufio.Reader, buffer []byte, width int) (l
 		length += len(piece)
 		buffer = append(buffer, piece[:min(len(piece), max(0, width+1-len(buffer)))]...)
 	}
-	return workfile.Cut(buffer, width), length, nil
+	return clip.Cut(buffer, width), length, nil
 }
 
 func listFolder(path string, in readInput) (events.ToolResult, error) {

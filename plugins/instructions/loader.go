@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/usertext"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
@@ -164,7 +164,7 @@ func (l *loader) finish(ctx context.Context, heading string) string {
 	limit := l.fairShare()
 	for _, d := range l.documents {
 		if len(d.text) > limit {
-			d.text = string(workfile.Cut([]byte(d.text), limit)) + "\n[Cut here. Read the file for the rest.]"
+			d.text = clip.Cut(d.text, limit) + "\n[Cut here. Read the file for the rest.]"
 			l.problems = append(l.problems, fmt.Sprintf("%s was cut to %d bytes, so that instructions fit in a quarter of the model's window", d.path, limit))
 		}
 		fmt.Fprintf(&out, "<file path=%q>\n%s\n</file>\n", d.path, d.text)

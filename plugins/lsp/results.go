@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
@@ -85,7 +86,7 @@ func fit(lines []string) string {
 
 func clipLine(text string) string {
 	line, _, more := strings.Cut(strings.TrimSpace(text), "\n")
-	if cut := string(workfile.Cut([]byte(line), 240)); more || cut != line {
+	if cut := clip.Cut(line, 240); more || cut != line {
 		return strings.TrimSpace(cut) + " …"
 	}
 	return line

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/plugins/internal/announce"
@@ -125,7 +126,7 @@ func report(ctx context.Context, call *sdk.Call, name events.Name, n *note, text
 func (p *plugin) read(_ context.Context, _ *sdk.Call, in input) (events.ToolResult, error) {
 	text, err := p.show(in.Name)
 	if len(text) > workfile.MaxResult {
-		text = string(workfile.Cut([]byte(text), workfile.MaxResult)) + "\n[The note goes on. MemorySearch finds passages in the rest.]"
+		text = clip.Cut(text, workfile.MaxResult) + "\n[The note goes on. MemorySearch finds passages in the rest.]"
 	}
 	return events.ToolResult{Text: text}, err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
@@ -135,10 +136,10 @@ func (r *report) shorten(line []byte, matches bool) string {
 	var from int
 	if len(line) > maxLine && matches {
 		if match := r.matcher.re.FindIndex(line); match != nil && match[1] > maxLine {
-			from = len(workfile.Cut(line, max(0, match[0]-maxLine/4)))
+			from = len(clip.Cut(line, max(0, match[0]-maxLine/4)))
 		}
 	}
-	part := workfile.Cut(line[from:], maxLine)
+	part := clip.Cut(line[from:], maxLine)
 	text := string(bytes.ToValidUTF8(part, []byte(string(utf8.RuneError))))
 	if from > 0 {
 		text = "…" + text

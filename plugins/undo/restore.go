@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
 var (
@@ -89,7 +91,7 @@ func stateOf(path string) (state, error) {
 		return state{Exists: true, Mode: now.Mode}, nil
 	}
 	content, err := now.content(path)
-	return state{true, now.Mode, sumOf(content)}, err
+	return state{true, now.Mode, workfile.Sum(content)}, err
 }
 
 // remove also removes the folders that it leaves empty, as git does.

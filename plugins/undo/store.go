@@ -1,8 +1,6 @@
 package undo
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,6 +8,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
 // The store's bounds.
@@ -29,18 +29,13 @@ type store struct {
 	grew atomic.Bool
 }
 
-func sumOf(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
-}
-
 // touch reports whether the content is kept, and keeps it for longer.
 func (s *store) touch(sum string) bool {
 	return sum != "" && os.Chtimes(filepath.Join(s.dir, sum), time.Time{}, time.Now()) == nil
 }
 
 func (s *store) put(content []byte) (sum string, err error) {
-	if sum = sumOf(content); s.touch(sum) {
+	if sum = workfile.Sum(content); s.touch(sum) {
 		return sum, nil
 	}
 	s.grew.Store(true)
@@ -54,7 +49,7 @@ func (s *store) get(sum string) ([]byte, error) {
 	}
 	path := filepath.Join(s.dir, sum)
 	content, err := os.ReadFile(path)
-	if err == nil && sumOf(content) != sum {
+	if err == nil && workfile.Sum(content) != sum {
 		_ = os.Remove(path) // so that the next put writes it again
 		return nil, errNotKept
 	}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
@@ -29,7 +30,7 @@ func (r *response) result(ctx context.Context, offset int) (events.ToolResult, e
 	address := r.Request.URL.Redacted()
 	text, err := r.text(ctx)
 	if r.StatusCode/100 != 2 {
-		return events.ToolResult{}, fmt.Errorf("%s answered %s\n%s", address, r.Status, workfile.Cut([]byte(text), errorBytes))
+		return events.ToolResult{}, fmt.Errorf("%s answered %s\n%s", address, r.Status, clip.Cut(text, errorBytes))
 	}
 	if err != nil {
 		return events.ToolResult{}, fmt.Errorf("%s: %w", address, err)
@@ -37,10 +38,8 @@ func (r *response) result(ctx context.Context, offset int) (events.ToolResult, e
 	if offset > len(text) {
 		return events.ToolResult{}, fmt.Errorf("the offset is past the page's end, at %d", len(text))
 	}
-	part := string(workfile.Cut([]byte(text[offset:]), workfile.MaxResult))
-	if end := offset + len(part); end < len(text) {
-		part += fmt.Sprintf("\n[%d more bytes: go on with offset %d]", len(text)-end, end)
-	} else if len(r.body) == maxBody {
+	part, more := clip.Page(text, offset, workfile.MaxResult)
+	if !more && len(r.body) == maxBody {
 		part += fmt.Sprintf("\n[The page was cut at %d MB.]", maxBody>>20)
 	}
 	return events.ToolResult{Text: address + "\n\n" + cmp.Or(part, "[The page has no text. It may need JavaScript.]")}, nil
@@ -52,7 +51,7 @@ func (r *response) text(ctx context.Context) (string, error) {
 	body := r.body
 	// The guess looks at the first 1 KB only, and takes plain ASCII there for Latin-1.
 	encoding, _, certain := charset.DetermineEncoding(body, contentType)
-	if certain || !utf8.Valid(workfile.Cut(body, maxBody-utf8.UTFMax)) {
+	if certain || !utf8.Valid(clip.Cut(body, maxBody-utf8.UTFMax)) {
 		body, _ = encoding.NewDecoder().Bytes(body) // what cannot be decoded is replaced
 	}
 	body = bytes.TrimPrefix(body, []byte(workfile.BOM))

@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/wire"
-	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -136,5 +136,5 @@ func within(address string, domains []string) bool {
 // plain makes a short line of a snippet, in which Brave marks the query's words.
 func plain(snippet string) string {
 	snippet = html.UnescapeString(strings.NewReplacer("<strong>", "", "</strong>", "").Replace(snippet))
-	return string(workfile.Cut([]byte(prose.OneLine(snippet)), snippetBytes))
+	return clip.Cut(prose.OneLine(snippet), snippetBytes)
 }

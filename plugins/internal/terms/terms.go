@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/verboo-kernel/verboo/internal/clip"
 )
 
 // Fold returns text in lower case and without accents.
@@ -81,7 +83,7 @@ func (q Query) Excerpt(text string, limit int) string {
 	end := fitting(words, start, limit)
 	excerpt := strings.Join(words[start:end], " ")
 	if end < len(words) || len(excerpt) > limit {
-		excerpt = strings.ToValidUTF8(excerpt[:min(len(excerpt), limit)], "") + "…"
+		excerpt = clip.Cut(excerpt, limit) + "…"
 	}
 	if start > 0 {
 		excerpt = "…" + excerpt

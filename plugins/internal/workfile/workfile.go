@@ -4,7 +4,8 @@ package workfile
 
 import (
 	"bytes"
-	"unicode/utf8"
+	"crypto/sha256"
+	"encoding/hex"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -44,14 +45,8 @@ func IsBinary(head []byte) bool {
 	return bytes.IndexByte(head[:min(len(head), HeadBytes)], 0) >= 0
 }
 
-// Cut returns at most limit bytes of text, without splitting a character.
-func Cut(text []byte, limit int) []byte {
-	if len(text) <= limit {
-		return text
-	}
-	end := limit
-	for end > 0 && limit-end < utf8.UTFMax-1 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end]
+// Sum tells one content of a file from another. Stored records hold it.
+func Sum(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
 }
