@@ -8,7 +8,6 @@ import (
 	"iter"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/pathname"
@@ -57,7 +56,7 @@ func grep(ctx context.Context, call *sdk.Call, in grepInput) (events.ToolResult,
 		return events.ToolResult{}, fmt.Errorf("%s is not a regular file; FIFOs, sockets and devices are refused", root)
 	}
 
-	w := &walk{root: root, userHome: call.Host.Setup.UserHome, depth: -1}
+	w := &walk{root: root, userHome: call.Host.Setup.UserHome, depth: -1, matches: m.finder(ctx)}
 	fromCwd, _ := pathname.Below(cwd, root)
 	globs := strings.ReplaceAll(in.Glob, root+"/", "./")
 	if w.keep, err = fileFilter(globs, in.Type, fromCwd+"/"); err != nil {
@@ -66,17 +65,16 @@ func grep(ctx context.Context, call *sdk.Call, in grepInput) (events.ToolResult,
 	if err := w.run(ctx); err != nil {
 		return events.ToolResult{}, err
 	}
-	hits, unreadable := m.hits(ctx, w.files)
 	screen := newScreen(call, w)
-	failed, err := out.addAll(ctx, screen.allowed(ctx, hits))
+	failed, err := out.addAll(ctx, screen.allowed(ctx, w.hits))
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return events.ToolResult{}, err
 	}
 	note := out.note()
-	if len(w.files) == 0 {
+	if w.searched == 0 {
 		note = "No files to search: check path, glob and type. Files that git ignores are skipped."
 	}
-	return answer(out.text.String(), note, screen.note(ctx), unreadableNote(w.unreadable+unreadable+failed))
+	return answer(out.text.String(), note, screen.note(ctx), unreadableNote(w.unreadable+failed))
 }
 
 // addAll counts the files that could no longer be read.
@@ -95,36 +93,23 @@ func (r *report) addAll(ctx context.Context, files iter.Seq2[file, error]) (fail
 	return failed, nil
 }
 
-// hits returns the text files that hold a match, in no order.
-func (m *matcher) hits(ctx context.Context, files []file) (hits []file, unreadable int) {
-	var next atomic.Int64
-	var mu sync.Mutex
-	var workers sync.WaitGroup
-	for range parallelism() {
-		workers.Go(func() {
-			s := source{whole: m.multiline}
-			for i := next.Add(1) - 1; i < int64(len(files)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				count, err := m.count(ctx, &s, files[i].path, 1)
-				if count == 0 && (err == nil || errors.Is(err, errBinary)) {
-					continue
-				}
-				mu.Lock()
-				if count > 0 {
-					hits = append(hits, files[i])
-				} else {
-					unreadable++
-				}
-				mu.Unlock()
-			}
-		})
+// finder returns a walk's test for text files that hold a match.
+func (m *matcher) finder(ctx context.Context) func(descriptor, string) (bool, error) {
+	sources := sync.Pool{New: func() any { return &source{whole: m.multiline} }}
+	return func(folder descriptor, name string) (bool, error) {
+		s := sources.Get().(*source)
+		defer sources.Put(s)
+		count, err := m.count(ctx, s, folder, name, 1)
+		if errors.Is(err, errBinary) {
+			return false, nil
+		}
+		return count > 0, err
 	}
-	workers.Wait()
-	return hits, unreadable
 }
 
 // count returns how many of a file's lines match, up to limit.
-func (m *matcher) count(ctx context.Context, s *source, path string, limit int) (count int, err error) {
-	err = s.read(ctx, path, func(block []byte) bool {
+func (m *matcher) count(ctx context.Context, s *source, folder descriptor, name string, limit int) (count int, err error) {
+	err = s.read(ctx, folder, name, func(block []byte) bool {
 		for range m.lines(block) {
 			if count++; count == limit {
 				return false

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,6 +44,17 @@ func (in *ignores) with(dir, file string) *ignores {
 		return in
 	}
 	return &ignores{dir, rules, in}
+}
+
+// within returns the rules for the entries of dir.
+func (in *ignores) within(dir string, entries []fs.DirEntry, userHome string) *ignores {
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+		in = repositoryIgnores(dir, userHome)
+	}
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ignoreName && e.Type().IsRegular() }) {
+		in = in.with(dir, filepath.Join(dir, ignoreName))
+	}
+	return in
 }
 
 func parseRule(line string) (r rule, ok bool) {

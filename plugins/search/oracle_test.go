@@ -64,7 +64,7 @@ func TestLinesAreCountedAcrossBlocks(t *testing.T) {
 	want := len(regexp.MustCompile(`(?m)needle$`).FindAllString(text, -1))
 	for _, multiline := range []bool{false, true} {
 		m, _ := newMatcher(`needle$`, false, multiline)
-		if got, err := m.count(t.Context(), &source{whole: multiline}, path, -1); got != want || err != nil {
+		if got, err := m.count(t.Context(), &source{whole: multiline}, anywhere, path, -1); got != want || err != nil {
 			t.Errorf("multiline %v: %d lines, %v; want %d", multiline, got, err, want)
 		}
 	}
@@ -115,11 +115,11 @@ func TestWalkIgnoresWhatGitIgnores(t *testing.T) {
 		if len(want) == 0 {
 			continue // git may ignore the folder itself, and then a search that starts in it does not
 		}
-		w := &walk{root: filepath.Join(top, root), userHome: home, depth: -1, keep: func(string) bool { return true }}
+		w := &walk{root: filepath.Join(top, root), userHome: home, depth: -1, keep: func(string) bool { return true }, matches: everyFile}
 		if err := w.run(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		for _, f := range w.files {
+		for _, f := range w.hits {
 			if at := slices.Index(want, f.path[len(top)+1:]); at >= 0 {
 				want = slices.Delete(want, at, at+1)
 			} else {
@@ -138,27 +138,22 @@ func BenchmarkSearch(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	list := func(b *testing.B, pattern string) []file {
-		w := &walk{root: strings.TrimSpace(string(goroot)) + "/src", depth: -1, keep: globMatcher(pattern)}
-		if err := w.run(b.Context()); err != nil || len(w.files) == 0 {
-			b.Fatalf("found %d files: %v", len(w.files), err)
-		}
-		return w.files
-	}
-	b.Run("glob", func(b *testing.B) {
+	search := func(b *testing.B, pattern string, matches func(descriptor, string) (bool, error)) {
 		for b.Loop() {
-			list(b, "**/*_plan9.go")
+			w := &walk{root: strings.TrimSpace(string(goroot)) + "/src", depth: -1, keep: globMatcher(pattern), matches: matches}
+			if err := w.run(b.Context()); err != nil || w.searched == 0 {
+				b.Fatalf("searched %d files: %v", w.searched, err)
+			}
 		}
-	})
+	}
+	b.Run("glob", func(b *testing.B) { search(b, "**/*_plan9.go", everyFile) })
 	for name, pattern := range map[string]string{
 		"literal": `ErrQueueTimeout`, "inner literal": `func \w+Walrus\(`, "alternatives": `type (Nested|Bulk)Pool struct`,
 		"lower case": `^const dining[A-Z][a-z]+ = [0-9]+`, "any case": `(?i)connection timed out`, "no literal": `^[a-z]{40}`,
 	} {
 		b.Run(name, func(b *testing.B) {
 			m, _ := newMatcher(pattern, false, false)
-			for b.Loop() {
-				m.hits(b.Context(), list(b, "**"))
-			}
+			search(b, "**", m.finder(b.Context()))
 		})
 	}
 }

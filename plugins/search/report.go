@@ -86,7 +86,7 @@ func (r *report) add(ctx context.Context, path string) error {
 	if r.mode == "count" {
 		limit = math.MaxInt
 	}
-	count, err := r.matcher.count(ctx, &r.source, path, limit)
+	count, err := r.matcher.count(ctx, &r.source, anywhere, path, limit)
 	if count > 0 && r.mode == "count" {
 		r.entry("%s:%d", name, count)
 	} else if count > 0 {
@@ -108,7 +108,7 @@ func (r *report) addLines(ctx context.Context, path, name string) error {
 			r.entry("%s%c%s", name, separator, line)
 		}
 	}
-	return r.source.read(ctx, path, func(block []byte) bool {
+	return r.source.read(ctx, anywhere, path, func(block []byte) bool {
 		matches := slices.Collect(r.matcher.lines(block))
 		for at := 0; at < len(block) && !r.full; {
 			line, next := lineAt(block, at)

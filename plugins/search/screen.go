@@ -24,26 +24,19 @@ const batch = 500
 // What it says of them never depends on whether they matched, or a row of
 // searches could spell out a secret.
 type screen struct {
-	call *sdk.Call
-	root string
-	// suspects are the searched files that the gate may refuse for what they are.
+	call     *sdk.Call
+	root     string
 	suspects []file
 	refused  int // of the suspects
 }
 
 func newScreen(call *sdk.Call, w *walk) *screen {
-	s := &screen{call: call, root: w.root}
-	for _, f := range w.files {
-		if f.link || permission.HasSecretName(f.path) {
-			s.suspects = append(s.suspects, f)
-		}
-	}
-	return s
+	return &screen{call: call, root: w.root, suspects: w.suspects}
 }
 
 // allowed yields the hits that may be shown, sorted by path, and stops at an error.
 func (s *screen) allowed(ctx context.Context, hits []file) iter.Seq2[file, error] {
-	sortByPath(hits)
+	slices.SortFunc(hits, func(a, b file) int { return strings.Compare(a.path, b.path) })
 	return func(yield func(file, error) bool) {
 		for suspects := s.suspects; len(hits)+len(suspects) > 0; suspects = nil {
 			some := hits[:min(len(hits), batch)]

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/verboo-kernel/verboo/plugins/internal/workfile"
 )
 
@@ -24,9 +26,13 @@ var errBinary = errors.New("binary file")
 // which count when most files are a few kilobytes.
 type descriptor int
 
-func open(path string, flag int) (descriptor, error) {
+// anywhere stands in for the folder of an absolute path.
+const anywhere descriptor = unix.AT_FDCWD
+
+// open opens a file in the folder d.
+func (d descriptor) open(name string, flag int) (descriptor, error) {
 	for {
-		fd, err := syscall.Open(path, flag|syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+		fd, err := unix.Openat(int(d), name, flag|syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 		if !errors.Is(err, syscall.EINTR) {
 			return descriptor(fd), err
 		}
@@ -54,8 +60,8 @@ type source struct {
 }
 
 // read passes the file's blocks to use, for as long as that returns true.
-func (s *source) read(ctx context.Context, path string, use func(block []byte) bool) error {
-	fd, err := open(path, syscall.O_NONBLOCK) // it may have become a FIFO
+func (s *source) read(ctx context.Context, folder descriptor, name string, use func(block []byte) bool) error {
+	fd, err := folder.open(name, syscall.O_NONBLOCK) // it may have become a FIFO
 	if err != nil {
 		return err
 	}
