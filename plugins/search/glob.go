@@ -42,7 +42,7 @@ func glob(ctx context.Context, call *sdk.Call, in globInput) (events.ToolResult,
 		return events.ToolResult{}, err
 	}
 
-	w := &walk{root: root, userHome: call.Host.Setup.UserHome, depth: -1, keep: globMatcher(cmp.Or(pattern, "*")), matches: everyFile}
+	w := &walk{root: root, userHome: call.Host.Setup.UserHome, depth: -1, keep: globMatcher(cmp.Or(pattern, "*"))}
 	hint := "Files that git ignores are skipped."
 	if !strings.Contains(pattern, "**") {
 		w.depth, hint = strings.Count(pattern, "/"), "Only **/ reaches into all folders. "+hint
@@ -74,8 +74,6 @@ func glob(ctx context.Context, call *sdk.Call, in globInput) (events.ToolResult,
 	}
 	return answer(out.String(), note, screen.note(ctx), unreadableNote(w.unreadable))
 }
-
-func everyFile(descriptor, string) (bool, error) { return true, nil }
 
 // startOf returns the folder that the plain start of a pattern names. The gate
 // has seen only the path argument, so a start outside of that goes to it now.

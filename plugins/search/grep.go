@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"strings"
-	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/pathname"
@@ -56,7 +55,7 @@ func grep(ctx context.Context, call *sdk.Call, in grepInput) (events.ToolResult,
 		return events.ToolResult{}, fmt.Errorf("%s is not a regular file; FIFOs, sockets and devices are refused", root)
 	}
 
-	w := &walk{root: root, userHome: call.Host.Setup.UserHome, depth: -1, matches: m.finder(ctx)}
+	w := &walk{root: root, userHome: call.Host.Setup.UserHome, depth: -1, content: m}
 	fromCwd, _ := pathname.Below(cwd, root)
 	globs := strings.ReplaceAll(in.Glob, root+"/", "./")
 	if w.keep, err = fileFilter(globs, in.Type, fromCwd+"/"); err != nil {
@@ -93,23 +92,18 @@ func (r *report) addAll(ctx context.Context, files iter.Seq2[file, error]) (fail
 	return failed, nil
 }
 
-// finder returns a walk's test for text files that hold a match.
-func (m *matcher) finder(ctx context.Context) func(descriptor, string) (bool, error) {
-	sources := sync.Pool{New: func() any { return &source{whole: m.multiline} }}
-	return func(folder descriptor, name string) (bool, error) {
-		s := sources.Get().(*source)
-		defer sources.Put(s)
-		count, err := m.count(ctx, s, folder, name, 1)
-		if errors.Is(err, errBinary) {
-			return false, nil
-		}
-		return count > 0, err
+// isIn reports whether a file is text that holds a match.
+func (m *matcher) isIn(ctx context.Context, s *source, folder descriptor, name string) (bool, error) {
+	count, err := m.count(ctx, s, folder, name, 1)
+	if errors.Is(err, errBinary) {
+		return false, nil
 	}
+	return count > 0, err
 }
 
 // count returns how many of a file's lines match, up to limit.
 func (m *matcher) count(ctx context.Context, s *source, folder descriptor, name string, limit int) (count int, err error) {
-	err = s.read(ctx, folder, name, func(block []byte) bool {
+	err = s.read(ctx, folder, name, m.multiline, func(block []byte) bool {
 		for range m.lines(block) {
 			if count++; count == limit {
 				return false

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,11 +46,11 @@ func (in *ignores) with(dir, file string) *ignores {
 }
 
 // within returns the rules for the entries of dir.
-func (in *ignores) within(dir string, entries []fs.DirEntry, userHome string) *ignores {
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" }) {
+func (in *ignores) within(dir string, entries []file, userHome string) *ignores {
+	if slices.ContainsFunc(entries, func(f file) bool { return f.name() == ".git" }) {
 		in = repositoryIgnores(dir, userHome)
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ignoreName && e.Type().IsRegular() }) {
+	if slices.ContainsFunc(entries, func(f file) bool { return f.name() == ignoreName && f.kind.IsRegular() }) {
 		in = in.with(dir, filepath.Join(dir, ignoreName))
 	}
 	return in

@@ -64,7 +64,7 @@ func TestLinesAreCountedAcrossBlocks(t *testing.T) {
 	want := len(regexp.MustCompile(`(?m)needle$`).FindAllString(text, -1))
 	for _, multiline := range []bool{false, true} {
 		m, _ := newMatcher(`needle$`, false, multiline)
-		if got, err := m.count(t.Context(), &source{whole: multiline}, anywhere, path, -1); got != want || err != nil {
+		if got, err := m.count(t.Context(), &source{}, anywhere, path, -1); got != want || err != nil {
 			t.Errorf("multiline %v: %d lines, %v; want %d", multiline, got, err, want)
 		}
 	}
@@ -115,7 +115,7 @@ func TestWalkIgnoresWhatGitIgnores(t *testing.T) {
 		if len(want) == 0 {
 			continue // git may ignore the folder itself, and then a search that starts in it does not
 		}
-		w := &walk{root: filepath.Join(top, root), userHome: home, depth: -1, keep: func(string) bool { return true }, matches: everyFile}
+		w := &walk{root: filepath.Join(top, root), userHome: home, depth: -1, keep: func(string) bool { return true }}
 		if err := w.run(t.Context()); err != nil {
 			t.Fatal(err)
 		}
@@ -138,22 +138,22 @@ func BenchmarkSearch(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	search := func(b *testing.B, pattern string, matches func(descriptor, string) (bool, error)) {
+	search := func(b *testing.B, pattern string, content *matcher) {
 		for b.Loop() {
-			w := &walk{root: strings.TrimSpace(string(goroot)) + "/src", depth: -1, keep: globMatcher(pattern), matches: matches}
+			w := &walk{root: strings.TrimSpace(string(goroot)) + "/src", depth: -1, keep: globMatcher(pattern), content: content}
 			if err := w.run(b.Context()); err != nil || w.searched == 0 {
 				b.Fatalf("searched %d files: %v", w.searched, err)
 			}
 		}
 	}
-	b.Run("glob", func(b *testing.B) { search(b, "**/*_plan9.go", everyFile) })
+	b.Run("glob", func(b *testing.B) { search(b, "**/*_plan9.go", nil) })
 	for name, pattern := range map[string]string{
 		"literal": `ErrQueueTimeout`, "inner literal": `func \w+Walrus\(`, "alternatives": `type (Nested|Bulk)Pool struct`,
 		"lower case": `^const dining[A-Z][a-z]+ = [0-9]+`, "any case": `(?i)connection timed out`, "no literal": `^[a-z]{40}`,
 	} {
 		b.Run(name, func(b *testing.B) {
 			m, _ := newMatcher(pattern, false, false)
-			search(b, "**", m.finder(b.Context()))
+			search(b, "**", m)
 		})
 	}
 }

@@ -40,7 +40,7 @@ type report struct {
 
 func newReport(in grepInput, m *matcher, cwd string) (*report, error) {
 	r := &report{
-		matcher: m, source: source{whole: m.multiline}, mode: in.Mode, cwd: cwd, numbers: in.Numbers == nil || *in.Numbers,
+		matcher: m, mode: in.Mode, cwd: cwd, numbers: in.Numbers == nil || *in.Numbers,
 		before: min(cmp.Or(in.Before, in.Around), maxContext), after: cmp.Or(in.After, in.Around),
 		offset: in.Offset, limit: defaultEntries,
 	}
@@ -108,7 +108,7 @@ func (r *report) addLines(ctx context.Context, path, name string) error {
 			r.entry("%s%c%s", name, separator, line)
 		}
 	}
-	return r.source.read(ctx, anywhere, path, func(block []byte) bool {
+	return r.source.read(ctx, anywhere, path, r.matcher.multiline, func(block []byte) bool {
 		matches := slices.Collect(r.matcher.lines(block))
 		for at := 0; at < len(block) && !r.full; {
 			line, next := lineAt(block, at)

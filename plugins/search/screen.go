@@ -80,7 +80,7 @@ func (s *screen) judge(ctx context.Context, files []file) ([]bool, error) {
 }
 
 func (s *screen) holds(f file) bool {
-	if !f.link {
+	if !f.isLink() {
 		return true
 	}
 	_, inside := pathname.Below(s.root, workfile.Resolve(s.call, f.path))

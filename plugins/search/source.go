@@ -39,6 +39,8 @@ func (d descriptor) open(name string, flag int) (descriptor, error) {
 	}
 }
 
+func (d descriptor) close() { _ = syscall.Close(int(d)) } // nothing was written
+
 func (d descriptor) Read(p []byte) (int, error) {
 	for {
 		switch n, err := syscall.Read(int(d), p); {
@@ -53,19 +55,16 @@ func (d descriptor) Read(p []byte) (int, error) {
 }
 
 // A source reads text files in blocks of whole lines, all in one buffer.
-type source struct {
-	// whole makes each file one block, with LF line ends.
-	whole  bool
-	buffer []byte
-}
+type source struct{ buffer []byte }
 
 // read passes the file's blocks to use, for as long as that returns true.
-func (s *source) read(ctx context.Context, folder descriptor, name string, use func(block []byte) bool) error {
+// With whole, the file is one block, with LF line ends.
+func (s *source) read(ctx context.Context, folder descriptor, name string, whole bool, use func(block []byte) bool) error {
 	fd, err := folder.open(name, syscall.O_NONBLOCK) // it may have become a FIFO
 	if err != nil {
 		return err
 	}
-	defer syscall.Close(int(fd))
+	defer fd.close()
 	if s.buffer == nil {
 		s.buffer = make([]byte, blockBytes)
 	}
@@ -91,10 +90,10 @@ func (s *source) read(ctx context.Context, folder descriptor, name string, use f
 		end := 0
 		if last || n >= maxBlockBytes {
 			end = n
-		} else if at := bytes.LastIndexByte(s.buffer[fresh:n], '\n'); at >= 0 && !s.whole {
+		} else if at := bytes.LastIndexByte(s.buffer[fresh:n], '\n'); at >= 0 && !whole {
 			end = fresh + at + 1
 		}
-		if end > 0 && !use(s.normal(s.buffer[:end])) || last {
+		if end > 0 && !use(normal(s.buffer[:end], whole)) || last {
 			return nil
 		}
 		if fresh = n - end; end > 0 {
@@ -107,8 +106,8 @@ func (s *source) read(ctx context.Context, folder descriptor, name string, use f
 	return ctx.Err()
 }
 
-func (s *source) normal(block []byte) []byte {
-	if s.whole && bytes.IndexByte(block, '\r') >= 0 {
+func normal(block []byte, whole bool) []byte {
+	if whole && bytes.IndexByte(block, '\r') >= 0 {
 		return bytes.ReplaceAll(block, []byte("\r\n"), []byte("\n"))
 	}
 	return block

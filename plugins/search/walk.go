@@ -4,37 +4,37 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
-// A file is a regular file, or a link to one.
+// A file is an entry of a folder.
 type file struct {
-	path string // absolute
-	link bool
+	path string      // absolute
+	kind fs.FileMode // the type bits
 }
 
-// A walk finds files below root that git does not ignore. It does not enter
-// links to folders. Its functions are called from several goroutines.
+func (f file) name() string { return f.path[strings.LastIndexByte(f.path, '/')+1:] }
+func (f file) isLink() bool { return f.kind == fs.ModeSymlink }
+
+// A walk finds the regular files below root, and links to such, that git does
+// not ignore. It does not enter links to folders.
 type walk struct {
 	root, userHome string
 	// depth is how many levels of folders are entered; negative means all.
 	depth int
-	// keep chooses the files to search, by their path relative to root.
+	// keep chooses the files to search, by their path relative to root. It is
+	// called from several goroutines.
 	keep func(relative string) bool
-	// matches chooses the hits among them. The folder is open, which
-	// spares the system a look-up of each part of the path.
-	matches func(folder descriptor, name string) (bool, error)
+	// content, if set, is what a file must hold to be a hit.
+	content *matcher
 
-	workers errgroup.Group
-	mu      sync.Mutex
+	crew crew
+	mu   sync.Mutex
 	findings
 }
 
@@ -46,107 +46,88 @@ type findings struct {
 	searched, unreadable int
 }
 
-// share is how many files of a folder one worker searches at a time.
-const share = 32
+// share is how many files of a folder one worker reads at a time.
+const share = 64
 
 func (w *walk) run(ctx context.Context) error {
-	// Twice as many workers as can run, so that none idles while another waits.
-	w.workers.SetLimit(2 * min(runtime.GOMAXPROCS(0), 8))
-	w.visit(ctx, w.root, w.depth, inheritedIgnores(w.root, w.userHome))
-	_ = w.workers.Wait() // they return no errors
+	w.crew.run(w.visit(ctx, w.root, w.depth, inheritedIgnores(w.root, w.userHome)))
 	return ctx.Err()
 }
 
-// do gives work to a free worker, or else does it now.
-func (w *walk) do(work func()) {
-	if !w.workers.TryGo(func() error { work(); return nil }) {
-		work()
-	}
-}
-
-func (w *walk) visit(ctx context.Context, dir string, depth int, rules *ignores) {
-	if ctx.Err() != nil {
-		return
-	}
-	folders, rules := w.searchFolder(ctx, dir, rules)
-	for _, folder := range folders {
-		if depth != 0 {
-			w.do(func() { w.visit(ctx, folder, depth-1, rules) })
+// visit lists a folder and searches its files. It leaves the folders in it, and
+// the rest of a long list, to other workers.
+func (w *walk) visit(ctx context.Context, dir string, depth int, rules *ignores) task {
+	return w.in(ctx, dir, func(folder descriptor, s *scratch) {
+		entries, err := folder.list(strings.TrimSuffix(dir, "/")+"/", s.listing[:])
+		if err != nil {
+			w.add(findings{unreadable: 1})
 		}
-	}
-}
-
-// searchFolder searches the files in dir, and returns its folders and their rules.
-func (w *walk) searchFolder(ctx context.Context, dir string, rules *ignores) ([]string, *ignores) {
-	fd, err := anywhere.open(dir, syscall.O_DIRECTORY)
-	if err != nil {
-		w.add(findings{unreadable: 1})
-		return nil, nil
-	}
-	folder := os.NewFile(uintptr(fd), dir)
-	defer folder.Close()
-	entries, err := folder.ReadDir(-1)
-	if err != nil {
-		w.add(findings{unreadable: 1})
-	}
-	rules = rules.within(dir, entries, w.userHome)
-	files, folders := w.choose(dir, entries, rules)
-
-	var searching sync.WaitGroup
-	for len(files) > share {
-		some := files[:share]
-		files = files[share:]
-		searching.Add(1)
-		w.do(func() { defer searching.Done(); w.add(w.search(ctx, fd, some)) })
-	}
-	w.add(w.search(ctx, fd, files))
-	searching.Wait()
-	return folders, rules
-}
-
-// choose returns the files to search and the folders to enter.
-func (w *walk) choose(dir string, entries []fs.DirEntry, rules *ignores) (files []file, folders []string) {
-	prefix := strings.TrimSuffix(dir, "/") + "/"
-	skip := len(strings.TrimSuffix(w.root, "/")) + 1
-	for _, entry := range entries {
-		switch entry.Name() {
-		case ".git", ".hg", ".svn", ".jj":
-			continue
-		}
-		path, kind := prefix+entry.Name(), entry.Type()
-		switch {
-		case kind.IsDir():
-			if !rules.has(path, true) {
-				folders = append(folders, path)
-			}
-		case !w.keep(path[skip:]) || rules.has(path, false):
-		case kind.IsRegular():
-			files = append(files, file{path: path})
-		case kind == fs.ModeSymlink:
-			if target, err := os.Stat(path); err == nil && target.Mode().IsRegular() {
-				files = append(files, file{path: path, link: true})
+		rules := rules.within(dir, entries, w.userHome)
+		files := entries[:0]
+		for _, f := range entries {
+			switch name := f.name(); {
+			case name == ".git", name == ".hg", name == ".svn", name == ".jj":
+			case !f.kind.IsDir():
+				if w.wants(f, rules) {
+					files = append(files, f)
+				}
+			case depth != 0 && !rules.has(f.path, true):
+				w.crew.add(w.visit(ctx, f.path, depth-1, rules))
 			}
 		}
-	}
-	return files, folders
+		own := min(share, len(files))
+		for some := range slices.Chunk(files[own:], share) {
+			w.crew.add(w.in(ctx, dir, func(folder descriptor, s *scratch) { w.search(ctx, folder, some, s) }))
+		}
+		w.search(ctx, folder, files[:own], s)
+	})
 }
 
-func (w *walk) search(ctx context.Context, folder descriptor, files []file) (found findings) {
-	found.searched = len(files)
-	for _, f := range files {
+// in returns a task that works with dir open. Opening a file from there spares
+// the system a look-up of each part of its path.
+func (w *walk) in(ctx context.Context, dir string, work func(descriptor, *scratch)) task {
+	return func(s *scratch) {
 		if ctx.Err() != nil {
-			break
+			return
 		}
-		if f.link || permission.HasSecretName(f.path) {
+		folder, err := anywhere.open(dir, syscall.O_DIRECTORY)
+		if err != nil {
+			w.add(findings{unreadable: 1})
+			return
+		}
+		defer folder.close()
+		work(folder, s)
+	}
+}
+
+func (w *walk) wants(f file, rules *ignores) bool {
+	if !w.keep(strings.TrimPrefix(f.path[len(w.root):], "/")) || rules.has(f.path, false) {
+		return false
+	}
+	if f.isLink() {
+		target, err := os.Stat(f.path)
+		return err == nil && target.Mode().IsRegular()
+	}
+	return f.kind.IsRegular()
+}
+
+func (w *walk) search(ctx context.Context, folder descriptor, files []file, s *scratch) {
+	found := findings{searched: len(files)}
+	for _, f := range files {
+		if f.isLink() || permission.HasSecretName(f.path) {
 			found.suspects = append(found.suspects, f)
 		}
-		if hit, err := w.matches(folder, filepath.Base(f.path)); hit {
+		hit, err := true, error(nil)
+		if w.content != nil {
+			hit, err = w.content.isIn(ctx, &s.source, folder, f.name())
+		}
+		if hit {
 			found.hits = append(found.hits, f)
 		} else if err != nil {
 			found.unreadable++
 		}
 	}
-	return found
+	w.add(found)
 }
 
 func (w *walk) add(found findings) {
