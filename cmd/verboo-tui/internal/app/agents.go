@@ -21,7 +21,7 @@ type agents struct {
 	doing map[string]string // each worker's latest call
 	// One list is read at a time. If events arrive meanwhile, it is read again.
 	listing, stale bool
-	awaiting       map[string]bool
+	awaiting       map[string]bool // the agents for which awaitSettling waits
 	// selected is the worker under the cursor, while the tree has the keys.
 	selected string
 }
@@ -52,8 +52,8 @@ func (a *agents) inTree(call *events.Event) bool {
 	})
 }
 
-func (a *agents) usage() (sum events.Usage) {
-	for _, agent := range a.all {
+func totalUsage(all []events.Agent) (sum events.Usage) {
+	for _, agent := range all {
 		sum = sum.Plus(agent.Usage)
 	}
 	return sum
@@ -63,9 +63,6 @@ func (a *agents) usage() (sum events.Usage) {
 func (m *Model) track(e *events.Event) tea.Cmd {
 	switch e.Name {
 	case events.PreToolUse:
-		if m.agents.doing == nil {
-			m.agents.doing = map[string]string{}
-		}
 		m.agents.doing[e.AgentID] = look.OneLine(e.ToolName) + " " + transcript.Subject(e.Cwd, e.ToolInput)
 		return nil
 	case events.TaskStarted:
@@ -118,9 +115,6 @@ func (m *Model) listed(all []events.Agent) tea.Cmd {
 
 // awaitSettling reads the list again when a task settles, which no event tells.
 func (m *Model) awaitSettling(agent events.Ref) tea.Cmd {
-	if m.agents.awaiting == nil {
-		m.agents.awaiting = map[string]bool{}
-	}
 	awaiting := m.agents.awaiting
 	awaiting[agent.AgentID] = true
 	return func() tea.Msg {
@@ -133,3 +127,5 @@ func (m *Model) awaitSettling(agent events.Ref) tea.Cmd {
 		})
 	}
 }
+
+func isMain(agent string) bool { return agent == "" || agent == events.MainAgent }

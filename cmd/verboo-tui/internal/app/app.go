@@ -72,25 +72,24 @@ func after(d time.Duration, then step) tea.Cmd {
 	return tea.Tick(d, func(time.Time) tea.Msg { return then })
 }
 
-// await does work off the main loop, and hands over its result or shows its error.
+// await does work off the main loop, and hands over its result or shows its
+// error. then may be nil.
 func await[T any](m *Model, work func() (T, error), then func(T) tea.Cmd) tea.Cmd {
 	return func() tea.Msg {
 		result, err := work()
 		return step(func() tea.Cmd {
 			if err != nil {
 				m.fail(err)
-				return nil
+			} else if then != nil {
+				return then(result)
 			}
-			return then(result)
+			return nil
 		})
 	}
 }
 
-// request is await for a request to the kernel. then may be nil.
+// request is await for a request to the kernel.
 func request[In, Out any](m *Model, verb events.Verb[In, Out], in In, then func(Out) tea.Cmd) tea.Cmd {
-	if then == nil {
-		then = func(Out) tea.Cmd { return nil }
-	}
 	return await(m, func() (Out, error) { return sdk.Request(m.ctx, m.client, verb, in) }, then)
 }
 

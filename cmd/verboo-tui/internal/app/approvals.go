@@ -3,7 +3,6 @@ package app
 import (
 	"slices"
 	"strings"
-	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/link"
 	"github.com/verboo-kernel/verboo/events"
 )
-
-// quietTime is how long the keyboard must rest before a key can answer.
-const quietTime = 500 * time.Millisecond
 
 // approvals are the open questions. The first is on screen.
 //
@@ -24,10 +20,8 @@ type approvals struct {
 	queue []*link.Question
 	card  card
 
-	rested   bool
-	unrest   int  // counts disturbances, so that only the last one's timer counts
+	keyRest
 	tabbed   bool // the user left a draft for the question
-	answered bool // the last key was an answer, so the next is no typing either
 	refusing bool // the reason is being written
 	reason   editor.Editor
 }
@@ -65,15 +59,7 @@ func (a *approvals) disturb() tea.Cmd {
 	if len(a.queue) == 0 {
 		return nil
 	}
-	a.rested = false
-	a.unrest++
-	unrest := a.unrest
-	return after(quietTime, func() tea.Cmd {
-		if a.unrest == unrest {
-			a.rested, a.answered = true, false
-		}
-		return nil
-	})
+	return a.restart()
 }
 
 func (a *approvals) waits(agent string) bool {

@@ -19,9 +19,8 @@ type Dialog struct {
 	asked  dialog.Dialog
 	picker *picker // nil for yes or no
 	card   card
-	// As with approvals, a key typed ahead must not answer.
-	unrest       int
-	rested, done bool
+	keyRest
+	done bool
 }
 
 // NewDialog returns the program for a dialog.
@@ -41,14 +40,7 @@ func NewDialog(asked dialog.Dialog) *Dialog {
 }
 
 // Init asks the terminal for its colours.
-func (d *Dialog) Init() tea.Cmd { return tea.Batch(d.init(), d.disturb()) }
-
-func (d *Dialog) disturb() tea.Cmd {
-	d.rested = false
-	d.unrest++
-	unrest := d.unrest
-	return after(quietTime, func() tea.Cmd { d.rested = d.unrest == unrest; return nil })
-}
+func (d *Dialog) Init() tea.Cmd { return tea.Batch(d.init(), d.restart()) }
 
 // Update handles one message.
 func (d *Dialog) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -84,7 +76,7 @@ func (d *Dialog) press(key tea.KeyPressMsg) tea.Cmd {
 	case key.Text == "":
 		d.card.scroll(name)
 	default:
-		return d.disturb()
+		return d.restart()
 	}
 	return nil
 }

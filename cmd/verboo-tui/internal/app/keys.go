@@ -154,43 +154,6 @@ func (m *Model) giveBack(texts ...string) {
 	}
 }
 
-// cycleMode reaches the mode that asks for nothing only if the session began in it.
-func (m *Model) cycleMode() tea.Cmd {
-	if m.link == nil {
-		return nil
-	}
-	modes := []events.PermissionMode{events.ModeDefault, events.ModeAcceptEdits, events.ModePlan}
-	if m.link.Main.PermissionMode == events.ModeBypass {
-		modes = append(modes, events.ModeBypass)
-	}
-	main := &m.agents.all[0]
-	main.PermissionMode = modes[(slices.Index(modes, cmp.Or(main.PermissionMode, events.ModeDefault))+1)%len(modes)]
-	return m.settleMode(main.PermissionMode)
-}
-
-// settleMode tells the kernel the mode that the user wants, one request at a
-// time, so that quick presses cannot overtake each other.
-func (m *Model) settleMode(want events.PermissionMode) tea.Cmd {
-	busy := m.wantedMode != ""
-	if m.wantedMode = want; busy {
-		return nil
-	}
-	set := events.SetRequest{Ref: m.link.Main.Ref, PermissionMode: want}
-	return func() tea.Msg {
-		_, err := m.client.Set(m.ctx, set)
-		return step(func() tea.Cmd {
-			latest := m.wantedMode
-			m.wantedMode = ""
-			if err != nil {
-				m.fail(err)
-			} else if latest != want && latest != "" && m.link != nil {
-				return m.settleMode(latest)
-			}
-			return m.listAgents()
-		})
-	}
-}
-
 // editOutside hands the draft to the user's editor.
 func (m *Model) editOutside() tea.Cmd {
 	file, err := os.CreateTemp("", "verboo-prompt-*.md")

@@ -1,16 +1,17 @@
 package app
 
 import (
+	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/editor"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/link"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
@@ -28,6 +29,7 @@ type opening struct {
 func (m *Model) resetSession() {
 	m.session = session{
 		transcript: transcript.New(m.look), replayed: map[string]bool{},
+		agents:   agents{doing: map[string]string{}, awaiting: map[string]bool{}},
 		statuses: map[string]string{}, panels: map[string]string{},
 	}
 }
@@ -88,8 +90,8 @@ func (m *Model) opened(o opening, first bool) tea.Cmd {
 
 func (m *Model) banner() []string {
 	l, folder := m.look, m.link.Main.Cwd
-	if rest, ok := strings.CutPrefix(folder+"/", m.setup.Project.UserHome+"/"); ok {
-		folder = strings.TrimSuffix("~/"+rest, "/")
+	if rest, ok := pathname.Below(m.setup.Project.UserHome, folder); ok {
+		folder = filepath.Join("~", rest)
 	}
 	return []string{
 		"",
@@ -108,122 +110,36 @@ func (m *Model) replay(o opening) {
 	}
 }
 
-func (m *Model) draw(e *events.Event) {
-	if !isMain(e.AgentID) {
-		m.print(m.transcript.Worker(e))
-		return
+func (m *Model) resume(id string) tea.Cmd {
+	if m.link == nil || id == m.link.Main.SessionID {
+		return nil
 	}
-	m.thinking = false
-	m.print(m.transcript.Apply(e))
-}
-
-// follow applies a link's updates for as long as its transcript is the one on screen.
-func (m *Model) follow(k *link.Link, t *transcript.Transcript) tea.Cmd {
-	return func() tea.Msg {
-		updates, open := k.Next()
-		return step(func() tea.Cmd {
-			if !open || m.transcript != t {
-				return nil
+	if id != "" {
+		request := m.setup.Open
+		request.SessionID, request.Resume = id, true
+		return m.open(request)
+	}
+	current := m.link.Main.SessionID
+	return request(m, events.ListSessions, events.None{}, func(sessions []events.Session) tea.Cmd {
+		slices.SortFunc(sessions, func(a, b events.Session) int { return b.Updated.Compare(a.Updated) })
+		var items []item
+		for _, s := range sessions {
+			if s.ID != current && s.Subject != "" {
+				items = append(items, item{s.Subject, look.Ago(time.Since(s.Updated)), s.ID})
 			}
-			cmds := []tea.Cmd{m.follow(k, t)}
-			for _, u := range updates {
-				cmds = append(cmds, m.apply(u))
-			}
-			return tea.Batch(cmds...)
-		})
-	}
-}
-
-func isMain(agent string) bool { return agent == "" || agent == events.MainAgent }
-
-func (m *Model) apply(u link.Update) tea.Cmd {
-	switch {
-	case u.Asked != nil:
-		return tea.Batch(m.approvals.add(u.Asked), m.alert(look.OneLine(u.Asked.Title)))
-	case u.Withdrawn != nil:
-		return m.approvals.remove(u.Withdrawn)
-	case u.Delta != nil && isMain(u.Delta.AgentID):
-		m.thinking = u.Delta.Text == "" && u.Delta.Reasoning != ""
-		m.print(m.transcript.Stream(u.Delta.Text))
-	case u.Event != nil && !m.replayed[u.Event.ID]:
-		return m.event(u.Event)
-	}
-	return nil
-}
-
-func (m *Model) event(e *events.Event) tea.Cmd {
-	switch e.Name {
-	case events.Shown:
-		return m.shown(e)
-	case events.SessionEnd:
-		if m.setup.Open.Join {
-			return m.quit()
 		}
-	case events.PluginChanged:
-		m.print(m.transcript.Notice(m.look.Warn, e.Text))
-		if state := events.PluginState(e.Reason); state == events.PluginCrashed || state == events.PluginFailed { // a plugin that died cannot take back what it shows
-			delete(m.statuses, e.Plugin)
-			delete(m.panels, e.Plugin)
+		if len(items) == 0 {
+			m.hint = "No earlier sessions in this project"
+			return nil
 		}
-		return m.listPlugins()
-	}
-	if e.Name == events.TaskStopped {
-		m.giveBack(m.transcript.Dequeue(e.Delivers)...)
-	}
-	m.pager.add(e)
-	m.draw(e)
-	// A prompt is kept as recorded, so with secrets masked. One that a command made was never typed.
-	if e.Name == events.UserPromptSubmit && !m.transcript.Echoed {
-		path, kept := m.historyPath(), make(chan error, 1)
-		m.keeping.Go(func() { kept <- editor.Keep(path, e.Prompt) })
-		return await(m, func() (events.None, error) { return events.None{}, <-kept }, func(events.None) tea.Cmd { return nil })
-	}
-	return m.track(e)
-}
-
-func (m *Model) shown(e *events.Event) tea.Cmd {
-	switch e.Slot {
-	case events.SlotStatus:
-		m.statuses[e.Plugin] = look.OneLine(e.Text)
-	case events.SlotPanel:
-		m.panels[e.Plugin] = e.Text
-	case events.SlotProgress:
-		if isMain(e.AgentID) {
-			m.transcript.SetProgress(e.ToolUseID, e.Text)
-		}
-		m.pager.add(e)
-	case events.SlotDraft:
-		if word, _ := m.editor.Word(); word != "" && e.Text != "" {
-			m.editor.Insert(" ")
-		}
-		m.editor.Insert(e.Text)
-		return m.edited()
-	default:
-		m.print(m.transcript.Notice(m.look.Muted, e.Text))
-	}
-	return nil
-}
-
-func (m *Model) listPlugins() tea.Cmd {
-	return request(m, events.GetStatus, events.None{}, func(s events.Status) tea.Cmd {
-		m.plugins = s.Plugins
+		m.picker = (&picker{title: "Resume a session", placeholder: "Type to search", all: items, choose: m.resume}).filter()
 		return nil
 	})
 }
 
-// offered returns the plugins' commands that keep accepts, by name.
-func (m *Model) offered(keep func(events.Command) bool) []events.Command {
-	var firm, yielding []events.Command
-	for _, p := range m.plugins {
-		for _, c := range p.Manifest.Commands {
-			if keep(c) && c.Yields {
-				yielding = append(yielding, c)
-			} else if keep(c) {
-				firm = append(firm, c)
-			}
-		}
-	}
-	commands := slices.Concat(firm, yielding)
-	slices.SortStableFunc(commands, func(a, b events.Command) int { return strings.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(commands, func(a, b events.Command) bool { return a.Name == b.Name })
+func (m *Model) clear(string) tea.Cmd {
+	request, main := m.setup.Open, m.agents.main()
+	request.SessionID, request.Resume, request.Model, request.PermissionMode = "", false, main.Model, main.PermissionMode
+	request.Clear = true
+	return m.open(request)
 }

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -12,8 +11,12 @@ import (
 	"github.com/verboo-kernel/verboo/events"
 )
 
-// wideTerminal is the width from which the model is named with its provider.
-const wideTerminal = 120
+const (
+	// wideTerminal is the width from which the model is named with its provider.
+	wideTerminal = 120
+	// nearlyFull is the percentage from which the context is drawn as a warning.
+	nearlyFull = 80
+)
 
 // statusRows has the modes, model, context and cost. What plugins show joins
 // them if there is room, and otherwise takes a second row.
@@ -42,17 +45,7 @@ func (m *Model) statusRows() []string {
 			shown = append(shown, text)
 		}
 	}
-	used, ink := 100*main.ContextTokens/cmp.Or(main.ContextWindow, 1<<40), l.Muted
-	if used >= 80 {
-		ink = l.Warn
-	}
-	model := look.OneLine(main.Model)
-	if l.Width < wideTerminal {
-		model = path.Base(model)
-	}
-	context, cost := ink.Render(fmt.Sprintf("%d%% context", used)), l.Muted.Render(look.Dollars(m.agents.usage().CostUSD))
-	figures := []string{l.Muted.Render(model) + dot + context + dot + cost, context + dot + cost, cost}
-
+	figures := m.figures()
 	if row, fits := spread(l, strings.Join(append([]string{modes}, shown...), dot), figures[:1]); fits {
 		return []string{row}
 	}
@@ -61,6 +54,25 @@ func (m *Model) statusRows() []string {
 		return []string{row}
 	}
 	return []string{row, look.Margin + strings.Join(shown, dot)}
+}
+
+// figures returns the model, context and cost, and then ever shorter forms of that.
+func (m *Model) figures() []string {
+	l, main := m.look, m.agents.main()
+	used, ink := 0, l.Muted
+	if main.ContextWindow > 0 {
+		used = 100 * main.ContextTokens / main.ContextWindow
+	}
+	if used >= nearlyFull {
+		ink = l.Warn
+	}
+	model := look.OneLine(main.Model)
+	if l.Width < wideTerminal {
+		model = path.Base(model)
+	}
+	dot := l.Faint.Render(" · ")
+	context, cost := ink.Render(fmt.Sprintf("%d%% context", used)), l.Muted.Render(look.Dollars(totalUsage(m.agents.all).CostUSD))
+	return []string{l.Muted.Render(model) + dot + context + dot + cost, context + dot + cost, cost}
 }
 
 // spread ends a row with the first of the endings that fits.

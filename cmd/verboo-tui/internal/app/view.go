@@ -12,6 +12,7 @@ import (
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/editor"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/look"
 	"github.com/verboo-kernel/verboo/cmd/verboo-tui/internal/transcript"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
@@ -125,7 +126,7 @@ func (m *Model) spinner() string {
 
 // workRows shows the calls in progress, the turn's clock and the workers.
 func (m *Model) workRows(height int) []string {
-	l, main := m.look, m.agents.main()
+	l := m.look
 	var rows []string
 	if len(m.approvals.queue) == 0 {
 		calls := slices.DeleteFunc(slices.Clone(m.transcript.Calls), m.agents.inTree)
@@ -134,24 +135,30 @@ func (m *Model) workRows(height int) []string {
 			rows = append(rows, transcript.CallRow(l, l.Muted.Render("○"), call, ""))
 			rows = append(rows, m.transcript.Progress(call, (height-1)/len(calls)-1)...)
 		}
-		doing, clock := "Working", look.Elapsed(time.Since(main.Started))+" · "
-		switch {
-		case !main.Running && isCommand(m.sending):
-			doing, clock = look.OneLine(m.sending), ""
-		case !main.Running:
-			clock = ""
-		case m.thinking:
-			doing = "Thinking"
-		}
 		if m.busy() {
-			hint := clock + "esc to stop"
-			if len(m.agents.tree()) > 0 {
-				hint += " · ctrl+t for workers"
-			}
-			rows = append(rows, m.spinner()+" "+l.Accent.Render(doing)+"  "+l.Muted.Render(hint))
+			rows = append(rows, m.activityRow())
 		}
 	}
 	return append(rows, m.treeRows(min(height-len(rows), max(3, m.height/2)))...)
+}
+
+// activityRow says what goes on, since when, and how to stop it.
+func (m *Model) activityRow() string {
+	main := m.agents.main()
+	doing, hint := "Working", "esc to stop"
+	if main.Running {
+		hint = look.Elapsed(time.Since(main.Started)) + " · " + hint
+	}
+	switch {
+	case main.Running && m.thinking:
+		doing = "Thinking"
+	case !main.Running && isCommand(m.sending):
+		doing = look.OneLine(m.sending)
+	}
+	if len(m.agents.tree()) > 0 {
+		hint += " · ctrl+t for workers"
+	}
+	return m.spinner() + " " + m.look.Accent.Render(doing) + "  " + m.look.Muted.Render(hint)
 }
 
 func (m *Model) queuedRows() []string {
@@ -161,7 +168,7 @@ func (m *Model) queuedRows() []string {
 	}
 	var rows []string
 	for _, text := range append(texts, m.unsent...) {
-		rows = append(rows, m.look.Muted.Render("↳ queued: "+look.OneLine(text[:min(len(text), 400)])))
+		rows = append(rows, m.look.Muted.Render("↳ queued: "+look.OneLine(clip.Head(text, 400))))
 	}
 	return rows
 }

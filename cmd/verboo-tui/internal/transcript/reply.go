@@ -45,11 +45,11 @@ func (t *Transcript) replied(m *events.Message) []string {
 		}
 	}
 	whole, streamed := m.Text(), t.streamed.String()
-	if rest, ok := after(whole, streamed); ok {
+	if rest, ok := remainder(whole, streamed); ok {
 		return append(rows, t.endReply(rest)...)
 	}
 	t.reply.Discard()
-	if rest, ok := after(whole, streamed[:strings.LastIndexByte(streamed, '\n')+1]); ok {
+	if rest, ok := remainder(whole, streamed[:strings.LastIndexByte(streamed, '\n')+1]); ok {
 		return append(rows, t.endReply(rest)...)
 	}
 	if t.dropReply() {
@@ -58,9 +58,9 @@ func (t *Transcript) replied(m *events.Message) []string {
 	return append(rows, t.endReply(whole)...)
 }
 
-// after returns what follows start in whole. White space that only whole has is
+// remainder returns what follows start in whole. White space that only whole has is
 // passed over, since it joins a message's blocks and is never streamed.
-func after(whole, start string) (rest string, ok bool) {
+func remainder(whole, start string) (rest string, ok bool) {
 	for _, want := range start {
 		for {
 			r, size := utf8.DecodeRuneInString(whole)
