@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 // incidental matches what differs between two reports of one failure. Small
@@ -37,7 +38,7 @@ func fingerprint(e *events.Event) string {
 		what = fmt.Sprint(e.ToolName, input)
 	}
 	how := incidental().ReplaceAllString(errorOf(e), "")
-	return Digest(triggerKey(e.Name, OutcomeOf(e)), e.TaskStatus, what, strings.Join(strings.Fields(how), " "))
+	return Digest(triggerKey(e.Name, OutcomeOf(e)), e.TaskStatus, what, prose.OneLine(how))
 }
 
 // Digest returns a short, stable id for a list of strings.

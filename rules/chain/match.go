@@ -3,9 +3,7 @@ package chain
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,7 +27,7 @@ func (c *Config) Match(e *events.Event, ledger *Ledger) []Match {
 	var matches []Match
 	p := probe{event: e, ledger: ledger}
 	for _, r := range c.sieves[e.Name].pass(&p) {
-		if failed, err := p.test(r); failed == nothing || err != nil {
+		if failed, err := p.test(r); failed == noPart || err != nil {
 			matches = append(matches, Match{r, err})
 		}
 	}
@@ -50,18 +48,18 @@ func (c *Config) Mismatch(r *Rule, e *events.Event, ledger *Ledger) string {
 	}
 	p := probe{event: e, ledger: ledger}
 	switch failed, err := p.test(r); {
-	case failed == theOutcome:
+	case failed == outcomePart:
 		return fmt.Sprintf("the outcome is %s, not %s", OutcomeOf(e), join(r.Outcomes))
-	case failed == theTool:
+	case failed == toolPart:
 		return fmt.Sprintf("toolNames: %q is not one of %s", e.ToolName, join(r.toolNames))
-	case failed == theStatus:
+	case failed == statusPart:
 		return fmt.Sprintf("taskStatuses: %q is not one of %s", e.TaskStatus, join(r.taskStatuses))
-	case failed == theError:
+	case failed == errorPart:
 		return fmt.Sprintf("errorIncludes: the error has none of %q", r.errorIncludes)
-	case failed == aField:
+	case failed == fieldPart:
 		t := p.unequalField(r)
 		return clip.Ends(fmt.Sprintf("eventFieldEquals: %s is %#v, not %#v", t.name, p.value(t.field), t.want), lineBytes)
-	case failed == theExpr && err == nil:
+	case failed == exprPart && err == nil:
 		return "expr is false"
 	}
 	return ""
@@ -71,13 +69,13 @@ func (c *Config) Mismatch(r *Rule, e *events.Event, ledger *Ledger) string {
 type part int
 
 const (
-	nothing part = iota
-	theOutcome
-	theTool
-	theStatus
-	theError
-	aField
-	theExpr
+	noPart part = iota
+	outcomePart
+	toolPart
+	statusPart
+	errorPart
+	fieldPart
+	exprPart
 )
 
 // A probe tests one event against many rules, and prepares each view of the
@@ -103,24 +101,24 @@ type fieldValue struct {
 func (p *probe) test(r *Rule) (failed part, err error) {
 	switch {
 	case !r.accepts(OutcomeOf(p.event)):
-		return theOutcome, nil
+		return outcomePart, nil
 	case !allows(r.toolNames, p.event.ToolName):
-		return theTool, nil
+		return toolPart, nil
 	case !allows(r.taskStatuses, p.event.TaskStatus):
-		return theStatus, nil
+		return statusPart, nil
 	case len(r.errorIncludes) > 0 && !slices.ContainsFunc(r.errorIncludes, p.errorHas):
-		return theError, nil
+		return errorPart, nil
 	case p.unequalField(r) != nil:
-		return aField, nil
+		return fieldPart, nil
 	case slices.ContainsFunc(r.exprNeeds, p.fails):
-		return theExpr, nil
+		return exprPart, nil
 	case r.expr != nil:
 		p.rule = r
 		if holds, err := r.expr.Match(p.fields()); !holds {
-			return theExpr, err
+			return exprPart, err
 		}
 	}
-	return nothing, nil
+	return noPart, nil
 }
 
 func (r *Rule) accepts(outcome events.Outcome) bool {
@@ -193,57 +191,4 @@ func (p *probe) fields() filter.Fields {
 		}
 	}
 	return p.decoded
-}
-
-// Wants returns the events that some rule may match or count, and an expression
-// that is true of those and of few others. Its size does not grow with the
-// number of rules.
-func (c *Config) Wants() (names []events.Name, expression string) {
-	names = slices.Sorted(maps.Keys(c.active))
-	clauses := []string{"false"}
-	for _, name := range names {
-		for _, outcome := range outcomes {
-			tools, wanted := c.toolsWanted(name, outcome)
-			if !wanted {
-				continue
-			}
-			clause := fmt.Sprintf("hook_event_name == %q && outcome == %q", name, outcome)
-			if outcome == events.Unknown {
-				clause = fmt.Sprintf(`hook_event_name == %q && outcome in ["", %q]`, name, outcome)
-			}
-			if len(tools) > 0 {
-				clause += " && tool_name in [" + join(tools) + "]"
-			}
-			clauses = append(clauses, clause)
-		}
-	}
-	return names, strings.Join(clauses, " || ")
-}
-
-// toolsWanted returns, in quotes, the tools that a trigger's rules are limited to, if they all are.
-func (c *Config) toolsWanted(name events.Name, outcome events.Outcome) (tools []string, wanted bool) {
-	for _, r := range c.active[name] {
-		if !r.accepts(outcome) {
-			continue
-		}
-		if len(r.toolNames) == 0 || r.lookback > 0 {
-			return nil, true
-		}
-		for _, tool := range r.toolNames {
-			tools = append(tools, strconv.Quote(tool))
-		}
-	}
-	slices.Sort(tools)
-	return slices.Compact(tools), len(tools) > 0
-}
-
-// Lookback returns for how long some rule's seen counts e, or zero if none does.
-func (c *Config) Lookback(e *events.Event) time.Duration {
-	var longest time.Duration
-	for _, r := range c.sieves[e.Name].counting {
-		if r.lookback > longest && r.accepts(OutcomeOf(e)) {
-			longest = r.lookback
-		}
-	}
-	return longest
 }

@@ -10,12 +10,12 @@ import (
 // one costs many times more than this test, which most rules fail.
 type sieve struct {
 	fields   []field // the first, which has no name, stands for the error
-	holes    []hole
+	pretests []pretest
 	counting []*Rule // whose expressions use seen
 }
 
-// A hole lets an event through to its rule unless the field is text that does not fit.
-type hole struct {
+// A pretest lets an event through to its rule unless the field is text that does not fit.
+type pretest struct {
 	rule     *Rule
 	text     string
 	field    int
@@ -24,7 +24,7 @@ type hole struct {
 
 func newSieve(rules []*Rule) sieve {
 	s := sieve{fields: []field{{}}}
-	var texts strings.Builder
+	var texts strings.Builder // copies, so that the texts lie side by side too
 	for _, r := range rules {
 		t := r.necessary()
 		i := slices.IndexFunc(s.fields, func(f field) bool { return f.name == t.name })
@@ -32,7 +32,7 @@ func newSieve(rules []*Rule) sieve {
 			i, s.fields = len(s.fields), append(s.fields, t.field)
 		}
 		texts.WriteString(t.text)
-		s.holes = append(s.holes, hole{r, texts.String()[texts.Len()-len(t.text):], i, t.anywhere})
+		s.pretests = append(s.pretests, pretest{r, texts.String()[texts.Len()-len(t.text):], i, t.anywhere})
 		if r.lookback > 0 {
 			s.counting = append(s.counting, r)
 		}
@@ -66,9 +66,9 @@ func (s sieve) pass(p *probe) (rules []*Rule) {
 			values[i], isText[i] = p.value(f).(string)
 		}
 	}
-	for _, h := range s.holes {
-		if !isText[h.field] || has(values[h.field], h.text, h.anywhere) {
-			rules = append(rules, h.rule)
+	for _, t := range s.pretests {
+		if !isText[t.field] || has(values[t.field], t.text, t.anywhere) {
+			rules = append(rules, t.rule)
 		}
 	}
 	return rules

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -120,4 +121,65 @@ func describe(d events.Default) string {
 		return "The permission for " + d.Category
 	}
 	return fmt.Sprintf("The permission for %s %q", d.Category, d.Pattern)
+}
+
+// pathDefault returns the entry of aru's map that decides a use of a path. What
+// restricts reading binds Grep too, and what restricts editing binds Write.
+func (h *hearing) pathDefault(all, names []string, u use) events.Default {
+	if len(h.defaults) == 0 {
+		return events.Default{}
+	}
+	own, general := "Read", "Read"
+	if u.writes {
+		own, general = "Write", "Edit"
+	}
+	if u.declared {
+		own = h.Tool
+	}
+	fits := h.matchesPath(names)
+	d := h.defaults.last(own, u.declared || u.writes && !u.approved, fits)
+	others := []events.Default{h.defaults.last(general, false, fits), h.defaults.last(own, false, h.matchesPath(all))}
+	if !h.inProject(names[0]) {
+		others = append(others, h.defaults.last("external_directory", false, fits))
+	}
+	for i, other := range others {
+		// A blanket entry for Read or Edit yields to one in the tool's own category.
+		yields := i == 0 && other.Pattern == "*" && d.Decision != "" && d.Category != "*"
+		if !yields && d.Decision != events.Deny && (other.Decision == events.Deny || other.Decision == events.Ask) {
+			d = other
+		}
+	}
+	return d
+}
+
+// matchesPath returns a test of aru's patterns: they match a path in full, from
+// the project's root, or by its last part.
+func (h *hearing) matchesPath(paths []string) func(pattern string) bool {
+	var texts []string
+	for _, path := range paths {
+		texts = append(texts, path, filepath.Base(path))
+		for prefix, dir := range map[string]string{"": h.root, "./": h.root, "~/": h.userHome} {
+			if rest, ok := below(dir, path); ok {
+				texts = append(texts, prefix+rest)
+			}
+		}
+	}
+	return matchesAny(texts...)
+}
+
+// pathDenial returns an entry of aru's map that denies such a use of some path.
+func (h *hearing) pathDenial(u use) events.Default {
+	for _, d := range h.defaults {
+		if d.Decision == events.Deny && (u.reads && inCategory(d, "Read") || u.writes && (inCategory(d, "Edit") || inCategory(d, "Write"))) {
+			return d
+		}
+	}
+	return events.Default{}
+}
+
+// suspectDefault is suspect for an entry of aru's map.
+func (h *hearing) suspectDefault(d events.Default, what string) {
+	if d.Decision == events.Deny {
+		h.insist(describe(d) + mayApply(what))
+	}
 }

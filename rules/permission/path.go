@@ -77,8 +77,9 @@ func (h *hearing) hearPath(t target, u use) {
 		}
 		return h.exactRule()
 	}
+	// Secrets and settings are opened only by a rule that is meant for them.
 	namedByDefault := d.Decision == events.Allow && HasSecretName(d.Pattern)
-	if (u.content || u.writes) && !namedByDefault && (isSecret(t.real) || t.spelled != t.real && HasSecretName(t.spelled) && isSecret(t.spelled)) &&
+	if (u.content || u.writes) && !namedByDefault && t.isSecret() &&
 		!h.permits(func(r *rule) bool { return granted(r) && r.namesSecret(names) || r.Text == wanted() }) {
 		h.wantSecret(what, wanted(), confined)
 	}
@@ -140,72 +141,8 @@ func (h *hearing) writable(t target) (ok bool) {
 	return ok
 }
 
-// pathDefault returns the entry of aru's map that decides a use of a path. What
-// restricts reading binds Grep too, and what restricts editing binds Write.
-func (h *hearing) pathDefault(all, names []string, u use) events.Default {
-	if len(h.defaults) == 0 {
-		return events.Default{}
-	}
-	own, general := "Read", "Read"
-	if u.writes {
-		own, general = "Write", "Edit"
-	}
-	if u.declared {
-		own = h.Tool
-	}
-	fits := h.matchesPath(names)
-	d := h.defaults.last(own, u.declared || u.writes && !u.approved, fits)
-	others := []events.Default{h.defaults.last(general, false, fits), h.defaults.last(own, false, h.matchesPath(all))}
-	if !h.inProject(names[0]) {
-		others = append(others, h.defaults.last("external_directory", false, fits))
-	}
-	for i, other := range others {
-		yields := i == 0 && other.Pattern == "*" && d.Decision != "" && d.Category != "*"
-		if !yields && d.Decision != events.Deny && (other.Decision == events.Deny || other.Decision == events.Ask) {
-			d = other
-		}
-	}
-	return d
-}
-
-// matchesPath returns a test of aru's patterns: they match a path in full, from
-// the project's root, or by its last part.
-func (h *hearing) matchesPath(paths []string) func(pattern string) bool {
-	var texts []string
-	for _, path := range paths {
-		texts = append(texts, path, filepath.Base(path))
-		for prefix, dir := range map[string]string{"": h.root, "./": h.root, "~/": h.userHome} {
-			if rest, ok := below(dir, path); ok {
-				texts = append(texts, prefix+rest)
-			}
-		}
-	}
-	return matchesAny(texts...)
-}
-
-// suspectDefault is suspect for an entry of aru's map.
-func (h *hearing) suspectDefault(d events.Default, what string) {
-	if d.Decision == events.Deny {
-		h.insist(describe(d) + mayApply(what))
-	}
-}
-
 // restrictsPaths reports whether anything of the user's may object to such a use.
 func (h *hearing) restrictsPaths(u use) bool {
 	binds := func(r *rule) bool { return h.binds(r, u) }
 	return find(h.denies, binds) != nil || find(h.ask, binds) != nil || h.pathDenial(u).Decision != ""
-}
-
-// pathDenial returns an entry of aru's map that denies such a use of some path.
-func (h *hearing) pathDenial(u use) events.Default {
-	for _, d := range h.defaults {
-		if d.Decision == events.Deny && (u.reads && inCategory(d, "Read") || u.writes && (inCategory(d, "Edit") || inCategory(d, "Write"))) {
-			return d
-		}
-	}
-	return events.Default{}
-}
-
-func mayApply(what string) string {
-	return " may apply to " + brief(what) + ". That cannot be told in advance: name the command and its paths plainly."
 }

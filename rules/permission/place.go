@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/verboo-kernel/verboo/internal/pathname"
 )
 
 // A place is where a subject works.
@@ -32,9 +34,9 @@ func (j *Judge) locate(cwd string) place {
 // repository: a clone can bring one along, with settings that run programs.
 func findRepository(dir string) (top string, linked bool) {
 	for ; ; dir = filepath.Dir(dir) {
-		info, err := os.Stat(filepath.Join(dir, ".git"))
-		if err == nil && (!info.IsDir() || exists(filepath.Join(dir, ".git", "HEAD"))) {
-			return dir, !info.IsDir()
+		if pathname.IsWorkTree(dir) {
+			info, err := os.Stat(filepath.Join(dir, ".git"))
+			return dir, err == nil && !info.IsDir()
 		}
 		if dir == filepath.Dir(dir) || exists(filepath.Join(dir, "HEAD")) && exists(filepath.Join(dir, "refs")) {
 			return "", false

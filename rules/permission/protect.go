@@ -22,6 +22,11 @@ func isSecret(path string) bool {
 	return named || startsLikeKey(path)
 }
 
+// isSecret also counts a link that is named as a file of secrets.
+func (t target) isSecret() bool {
+	return isSecret(t.real) || t.spelled != t.real && HasSecretName(t.spelled) && isSecret(t.spelled)
+}
+
 // HasSecretName reports whether a path is named as files of secrets are.
 func HasSecretName(path string) bool {
 	dir, name := filepath.Split(strings.ToLower(path))

@@ -17,8 +17,9 @@ import (
 const maxEntries = 300_000
 
 // hearPaths judges every path that a command can reach. If it is approved, only
-// a restriction can object, and if anything is, a path may be unknown too.
-func (h *hearing) hearPaths(c *shell.Command, approved, anything bool) {
+// a restriction can object. With anyCommand, which says that every command is
+// allowed, an unknown path needs no approval either.
+func (h *hearing) hearPaths(c *shell.Command, approved, anyCommand bool) {
 	if h.bypass && !h.readOnly && !h.restrictsPaths(use{reads: true, writes: true}) {
 		return
 	}
@@ -29,7 +30,7 @@ func (h *hearing) hearPaths(c *shell.Command, approved, anything bool) {
 			dir = h.target(h.dir, dir).real
 		}
 		for _, p := range c.Paths {
-			h.hearWord(dir, p, useOf(p.Use, approved), anything)
+			h.hearWord(dir, p, useOf(p.Use, approved), anyCommand)
 		}
 		if c.Git != nil {
 			h.hearGit(dir, c.Git, useOf(shell.Read, approved))
@@ -43,7 +44,7 @@ func useOf(kind shell.Use, approved bool) use {
 }
 
 // hearWord judges the paths that one argument stands for in dir.
-func (h *hearing) hearWord(dir string, p shell.Path, u use, anything bool) {
+func (h *hearing) hearWord(dir string, p shell.Path, u use, anyCommand bool) {
 	var paths []string
 	known := p.Known() && (dir != shell.Unknown || shell.IsAbs(p.Text))
 	if known {
@@ -61,9 +62,9 @@ func (h *hearing) hearWord(dir string, p shell.Path, u use, anything bool) {
 			h.hearPath(h.target(h.root, ".git"), u)
 		}
 		if p.Use == shell.ReadTree || p.Use == shell.ReadLinked || p.Use == shell.Erase && h.restrictsPaths(u) {
-			below := u
-			below.through = " (inside " + path + ")"
-			known = h.hearTree(t, p, below, map[string]bool{}) && known
+			inner := u
+			inner.through = " (inside " + path + ")"
+			known = h.hearTree(t, p, inner, map[string]bool{}) && known
 		}
 	}
 	secret := (u.content || u.writes) && HasSecretName(p.Text) && !h.spelledOut
@@ -71,12 +72,12 @@ func (h *hearing) hearWord(dir string, p shell.Path, u use, anything bool) {
 		h.wantSecret(u.verb()+p.Text, h.exactRule(), h.confined)
 	}
 	if !known && p.Use != shell.Mention {
-		h.hearUnknown(u, anything)
+		h.hearUnknown(u, anyCommand)
 	}
 }
 
 // hearUnknown judges a use of what may be any path at all.
-func (h *hearing) hearUnknown(u use, anything bool) {
+func (h *hearing) hearUnknown(u use, anyCommand bool) {
 	what := u.verb() + "a path that is not known before `" + h.Runs + "` runs"
 	if u.writes && h.readOnly {
 		h.mustNotWrite(what)
@@ -91,7 +92,7 @@ func (h *hearing) hearUnknown(u use, anything bool) {
 	h.restrict(what, func(r *rule) bool { return r.spec == "" && binds(r) })
 	h.suspect(what, binds)
 	h.suspectDefault(h.pathDenial(u), what)
-	if !h.approved && !anything {
+	if !h.approved && !anyCommand {
 		h.want(needs(what), h.exactRule(), false)
 	}
 }

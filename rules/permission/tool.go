@@ -49,9 +49,6 @@ func (h *hearing) hearTool() {
 	}
 }
 
-// needs is the reason for an ordinary question.
-func needs(what string) string { return "Approval is needed for " + brief(what) + "." }
-
 // hostOf returns the host of an address, or nothing if it cannot be sure of it.
 func hostOf(address string) string {
 	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
