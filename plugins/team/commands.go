@@ -5,10 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/spf13/pflag"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/prose"
@@ -114,32 +117,22 @@ func table(members []*member, states []string) string {
 }
 
 func (p *plugin) inbox(args []string) (events.CommandResult, error) {
-	var all, asJSON bool
-	var wanted []string
-	for _, arg := range args {
-		switch {
-		case arg == "--all":
-			all = true
-		case arg == "--json":
-			asJSON = true
-		case strings.HasPrefix(arg, "-"):
-			return events.CommandResult{}, usage()
-		default:
-			wanted = append(wanted, strings.ToLower(arg))
-		}
+	flags := pflag.NewFlagSet("inbox", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	all, asJSON := flags.Bool("all", false, ""), flags.Bool("json", false, "")
+	if flags.Parse(args) != nil {
+		return events.CommandResult{}, usage()
 	}
 	messages, damage := p.store.inbox()
-	if len(wanted) > 0 {
-		messages = slices.DeleteFunc(messages, func(m message) bool {
-			return !slices.ContainsFunc(m.Recipients, func(name string) bool { return slices.Contains(wanted, strings.ToLower(name)) })
-		})
+	if wanted := flags.Args(); len(wanted) > 0 {
+		messages = slices.DeleteFunc(messages, func(m message) bool { return !slices.ContainsFunc(wanted, m.isTo) })
 	}
 	var parts []string
-	if older := len(messages) - inboxPage; older > 0 && !all {
+	if older := len(messages) - inboxPage; older > 0 && !*all {
 		messages = messages[older:]
 		parts = append(parts, fmt.Sprintf("(%d older; --all shows them)", older))
 	}
-	if asJSON {
+	if *asJSON {
 		var lines []string
 		for _, m := range messages {
 			lines = append(lines, string(sdk.JSON(m)))

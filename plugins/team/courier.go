@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	firstPause = 250 * time.Millisecond // doubles with each round that fails
-	lastPause  = 5 * time.Minute
+	firstPause   = 250 * time.Millisecond // doubles with each round that fails
+	longestPause = 5 * time.Minute
 	// postGrace lets a request that is under way finish as the plugin stops.
 	// Cutting it off could deliver the message twice.
 	postGrace = 500 * time.Millisecond
@@ -66,7 +66,7 @@ func (c *courier) run(ctx context.Context, host *sdk.Host) {
 		if pause := c.round(ctx, host, backoff); pause == 0 {
 			backoff = firstPause
 		} else {
-			backoff = min(2*backoff, lastPause)
+			backoff = min(2*backoff, longestPause)
 			retry = time.After(pause)
 			c.mu.Lock()
 			if len(c.woken) == 0 {
@@ -109,7 +109,7 @@ func (c *courier) round(ctx context.Context, host *sdk.Host, backoff time.Durati
 		switch rejected, ok := errors.AsType[*rejection](err); {
 		case err == nil:
 		case ok && rejected.lasting():
-			pause = lastPause // the fault may be this message's, so the next gets its turn
+			pause = longestPause // the fault may be this message's, so the next gets its turn
 		case ok:
 			return max(backoff, rejected.retryAfter)
 		default:

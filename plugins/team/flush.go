@@ -34,21 +34,21 @@ func (p *plugin) wake() {
 	}
 }
 
-// flush waits a few seconds for the outbox to empty, and no longer than there is
-// hope. It reports what is undelivered, and is silent if nothing is.
+// flush waits a few seconds for the outbox to empty, unless no courier will try
+// again in that time. It reports what is undelivered, and is silent if nothing is.
 func (p *plugin) flush(ctx context.Context) (report string) {
 	deadline := time.Now().Add(flushWait)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	hopeful := func(parcel parcel) bool {
+	dueInTime := func(parcel parcel) bool {
 		c := p.couriers[parcel.To]
 		return c != nil && c.triesBefore(deadline)
 	}
 	p.wake()
 	for {
 		left, err := p.store.outbox()
-		if ctx.Err() != nil || !slices.ContainsFunc(left, hopeful) {
-			lines := p.settle(left)
+		if ctx.Err() != nil || !slices.ContainsFunc(left, dueInTime) {
+			lines := p.expireAndDescribe(left)
 			if err != nil {
 				lines = append(lines, err.Error())
 			}
@@ -58,8 +58,8 @@ func (p *plugin) flush(ctx context.Context) (report string) {
 	}
 }
 
-// settle gives up on the parcels that are too old, and describes all, by member.
-func (p *plugin) settle(left []parcel) (lines []string) {
+// expireAndDescribe gives up on the parcels that are too old, and describes all, by member.
+func (p *plugin) expireAndDescribe(left []parcel) (lines []string) {
 	for len(left) > 0 {
 		oldest := left[0]
 		var waiting, expired int

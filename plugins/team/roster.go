@@ -15,14 +15,11 @@ import (
 
 	"github.com/verboo-kernel/verboo/internal/httpurl"
 	"github.com/verboo-kernel/verboo/internal/userjson"
-	"github.com/verboo-kernel/verboo/plugins/internal/credential"
 )
 
 const (
 	rosterFile = ".verboo/team.json"
 	everyone   = "*"
-	// shortestSecret spares values such as "postgres", which are words of ordinary text too.
-	shortestSecret = 10
 )
 
 // A roster is the team file.
@@ -109,28 +106,6 @@ func (r *roster) resolve(m *member, trusted bool) {
 	if m.obstacle == "" {
 		m.address, _ = url.Parse(address) // it is valid
 	}
-}
-
-// credentialsIn returns what a command may print, and a chat must not show.
-func credentialsIn(env []string) (secrets []string) {
-	for _, variable := range env {
-		name, value, _ := strings.Cut(variable, "=")
-		if password, has := credential.PasswordIn(value); has {
-			secrets = append(secrets, value, password)
-		} else if credential.Named(name) {
-			secrets = append(secrets, strings.TrimSpace(value))
-		}
-	}
-	return slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortestSecret })
-}
-
-// mask hides the secrets that the kernel does not know.
-func (r *roster) mask(text string) string {
-	longestFirst := slices.SortedFunc(slices.Values(r.secrets), func(a, b string) int { return len(b) - len(a) })
-	for _, secret := range longestFirst {
-		text = strings.ReplaceAll(text, secret, "[secret]")
-	}
-	return text
 }
 
 // recipients returns the members that are meant, or the reason for a skip. One

@@ -48,6 +48,10 @@ func (m message) text() string {
 	return strings.TrimSpace(m.Summary + "\n" + text)
 }
 
+func (m message) isTo(name string) bool {
+	return slices.ContainsFunc(m.Recipients, func(recipient string) bool { return sameName(recipient, name) })
+}
+
 // header lets readAll treat messages and parcels alike.
 func (m message) header() message { return m }
 

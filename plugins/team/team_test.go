@@ -167,6 +167,14 @@ func TestAnInboxNeedsNoTrust(t *testing.T) {
 	e2e.Contains(t, w.Run("team", "inbox").Want(0).Stdout, "to oncall")
 }
 
+func TestTheInboxFindsANameHoweverItsAccentsAreEncoded(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, newWebhook(t, http.StatusOK), `{"name": "Jose\u0301"}`)
+	w.Headless("work").Want(1)
+	e2e.Contains(t, w.Run("team", "inbox", "josé").Want(0).Stdout, "no luck")
+	e2e.Contains(t, w.Run("team", "inbox", "ana", "--all").Want(0).Stdout, "No messages.")
+}
+
 func TestAChangedWebhookNeedsTrustAgain(t *testing.T) {
 	t.Parallel()
 	h := newWebhook(t, http.StatusOK)
