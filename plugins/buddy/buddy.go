@@ -32,7 +32,8 @@ func New() *sdk.Plugin {
 		Offers:      p.offers(false),
 		Configure: func(setup events.Setup, offers *sdk.Offers) error {
 			_, err := os.Stat(offMark(setup))
-			*offers = p.offers(err != nil)
+			awake := err != nil
+			*offers = p.offers(awake)
 			_, err = userid.Configured(setup)
 			return err
 		},
@@ -95,6 +96,7 @@ func (p *plugin) command(ctx context.Context, host *sdk.Host, call events.Comman
 	return result, err
 }
 
+// hatch works the companion out on first use.
 func (p *plugin) hatch(host *sdk.Host) error {
 	if p.companion != nil {
 		return nil

@@ -22,7 +22,6 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/sharedfile"
-	"github.com/verboo-kernel/verboo/internal/userjson"
 	"github.com/verboo-kernel/verboo/internal/usertext"
 	"github.com/verboo-kernel/verboo/plugins/internal/featureflag"
 	"github.com/verboo-kernel/verboo/plugins/internal/userid"
@@ -107,43 +106,6 @@ func (s *source) read(ctx context.Context) ([]byte, error) {
 	return io.ReadAll(http.MaxBytesReader(nil, response.Body, usertext.MaxBytes))
 }
 
-// readFile returns a file in the shape of a server's answer. It may also hold
-// just the features, and a feature may be just its value.
-func readFile(path string) ([]byte, error) {
-	text, err := usertext.ReadRaw(path)
-	if err != nil {
-		return nil, err
-	} else if text == "" { // as it is for a moment while an editor saves
-		return nil, errors.New("it is empty")
-	}
-	file, err := userjson.Parse(path, text)
-	if err != nil {
-		return nil, err
-	}
-	var top, features map[string]json.RawMessage
-	if err := userjson.Decode(file, &top); err != nil || top["encryptedFeatures"] != nil {
-		return file.Value, err
-	}
-	if top["features"] == nil {
-		top = map[string]json.RawMessage{"features": file.Value}
-	}
-	if json.Unmarshal(top["features"], &features) != nil {
-		return nil, errors.New(`"features" must be an object`)
-	}
-	for name, feature := range features {
-		var keys map[string]json.RawMessage
-		if feature[0] != '{' {
-			features[name] = fmt.Appendf(nil, `{"defaultValue":%s}`, feature)
-		} else if json.Unmarshal(feature, &keys) == nil && len(keys) > 0 && keys["defaultValue"] == nil && keys["rules"] == nil {
-			return nil, fmt.Errorf(`%q has neither "defaultValue" nor "rules"`, name)
-		}
-	}
-	if top["features"], err = json.Marshal(features); err != nil {
-		return nil, err
-	}
-	return json.Marshal(top)
-}
-
 // adopt makes payload the good copy, unless it is faulty.
 func (s *source) adopt(ctx context.Context, payload []byte) error {
 	var answer growthbook.FeatureApiResponse
@@ -179,7 +141,7 @@ func (s *source) adopt(ctx context.Context, payload []byte) error {
 
 // evaluate returns nil for a flag to which the source gives no value.
 func (s *source) evaluate(ctx context.Context, flag string) *growthbook.FeatureResult {
-	if s == nil || s.client == nil {
+	if s.client == nil {
 		return nil
 	}
 	if result := s.client.EvalFeature(ctx, flag); result.Value != nil {

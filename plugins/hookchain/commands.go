@@ -3,20 +3,11 @@ package hookchain
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/prose"
-	"github.com/verboo-kernel/verboo/internal/userjson"
-	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
@@ -29,11 +20,7 @@ const help = `  verboo rules check [FILE]        Report every error and warning 
   verboo rules schema              Print the JSON Schema, for editors.
   /rules retry                     In a session: put its last failure to the rules again.`
 
-const (
-	logPage     = 60
-	exitInvalid = 2
-	soundPrefix = "OK: "
-)
+const exitInvalid = 2
 
 func (g *engine) commands() []sdk.Command {
 	return []sdk.Command{{
@@ -76,69 +63,12 @@ func invalid(err error) (events.CommandResult, error) {
 }
 
 func (g *engine) check(ctx context.Context, host *sdk.Host, path string) (events.CommandResult, error) {
-	file, err := userjson.Read(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return invalid(fmt.Errorf("there is no rule file %s", path))
-	} else if err != nil {
+	report, health, err := g.review(ctx, host, path)
+	if err != nil {
 		return invalid(err)
 	}
-	config, problems := chain.Parse(file)
-	if config != nil {
-		problems = slices.Concat(problems, unknownNames(ctx, host, config), unknownModels(ctx, host, config))
+	if health == events.Broken {
+		return events.CommandResult{Output: report, ExitCode: exitInvalid}, nil
 	}
-	var out strings.Builder
-	warnings := 0
-	for _, p := range problems {
-		if fmt.Fprintln(&out, p); p.Warning {
-			warnings++
-		}
-	}
-	if len(problems) > warnings {
-		fmt.Fprintf(&out, "%s, %s.", prose.Count(len(problems)-warnings, "error"), prose.Count(warnings, "warning"))
-		return events.CommandResult{Output: out.String(), ExitCode: exitInvalid}, nil
-	}
-	fmt.Fprintf(&out, soundPrefix+"%s, %s.", prose.Count(len(config.Rules), "rule"), prose.Count(warnings, "warning"))
-	if !config.Enabled {
-		out.WriteString("\nNone will fire, since the file says \"enabled\": false.")
-	} else if !g.on {
-		fmt.Fprintf(&out, "\nRules apply to runs with --%s or %s=1.", switchFlag, chain.SwitchVariable)
-	}
-	return events.CommandResult{Output: out.String()}, nil
-}
-
-func (g *engine) log(since time.Duration, session string, asJSON bool) (events.CommandResult, error) {
-	all, err := g.store.readLog()
-	if err != nil {
-		return events.CommandResult{}, err
-	}
-	var log []events.Event
-	for _, e := range all {
-		if (since == 0 || time.Since(e.Time) <= since) && strings.HasPrefix(e.SessionID, session) {
-			log = append(log, e)
-		}
-	}
-	var out strings.Builder
-	if earlier := len(log) - logPage; earlier > 0 && since == 0 && !asJSON {
-		fmt.Fprintf(&out, "(%d earlier entries; see --since)\n\n", earlier)
-		log = log[earlier:]
-	}
-	for i, e := range log {
-		if asJSON {
-			fmt.Fprintf(&out, "%s\n", sdk.JSON(e))
-			continue
-		}
-		if i == 0 || e.SessionID != log[i-1].SessionID || e.TaskSubject != log[i-1].TaskSubject {
-			fmt.Fprintf(&out, "\n%s  %s  (session %s)\n", e.Time.Local().Format("Mon 2 Jan 2006"), line(e.TaskSubject), e.SessionID)
-		}
-		var data decisionData
-		_ = wire.Unmarshal(e.Data, &data) // the end of a chain has other data
-		fmt.Fprintf(&out, "  %s  %s\n", e.Time.Local().Format(time.TimeOnly), cmp.Or(e.Text, data.Detail))
-		if e.Error != "" {
-			fmt.Fprintf(&out, "%12s%s\n", "", line(e.Error))
-		}
-	}
-	if len(log) == 0 && !asJSON {
-		out.WriteString("No rule has matched.")
-	}
-	return events.CommandResult{Output: strings.TrimSpace(out.String())}, nil
+	return events.CommandResult{Output: report}, nil
 }

@@ -108,6 +108,7 @@ func (r *round) run(ctx context.Context, matches []chain.Match) error {
 	return nil
 }
 
+// carryOut runs the steps of a rule that the guards let through, and records each verdict.
 func (r *round) carryOut(ctx context.Context, d chain.Decision) error {
 	e := r.event
 	data := decisionData{RuleID: d.Rule.ID, Trigger: e.Name, TriggerID: e.ID}
@@ -133,21 +134,24 @@ func (r *round) carryOut(ctx context.Context, d chain.Decision) error {
 		if d.Reason != chain.Fired || !a.Enabled {
 			continue
 		}
-		text := fmt.Sprintf("Rule %s did not %s: %s", d.Rule.ID, verbs[a.Type], verdict.Detail)
-		switch {
-		case verdict.Reason != chain.Fired:
-		case a.Type == chain.Notify:
-			text = "" // the team plugin shows the message
-		default:
-			text = verdict.Detail
-		}
 		data.Action, data.ActionID = a.Type, a.ID
 		r.count(actionsMetric, map[string]string{"type": string(a.Type), "reason": string(verdict.Reason)})
-		if err := r.recordDecision(ctx, actionDecided, text, verdict, data); err != nil {
+		if err := r.recordDecision(ctx, actionDecided, actionText(d.Rule, a, verdict), verdict, data); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// actionText tells the user what came of an action.
+func actionText(rule *chain.Rule, a *chain.Action, v chain.Verdict) string {
+	switch {
+	case v.Reason != chain.Fired:
+		return fmt.Sprintf("Rule %s did not %s: %s", rule.ID, verbs[a.Type], v.Detail)
+	case a.Type == chain.Notify:
+		return "" // the team plugin shows the message
+	}
+	return v.Detail
 }
 
 func (r *round) recordDecision(ctx context.Context, name events.Name, text string, v chain.Verdict, data decisionData) error {

@@ -81,7 +81,7 @@ func (g *engine) offers(config *chain.Config) sdk.Offers {
 	filter := fmt.Sprintf(`outcome != %q && (hook_event_name == %q || hook_event_name == %q && (outcome != %q || stands_for != "") || %s)`,
 		events.Cancelled, events.PostToolUseFailure, events.TaskCompleted, events.Success, wanted)
 	var guards []sdk.Guard
-	if naming(config) != nil { // otherwise a session need not wait for the plugin to start
+	if actionsWithNames(config) != nil { // otherwise a session need not wait for the plugin to start
 		guards = []sdk.Guard{{Guard: events.Guard{Events: []events.Name{events.SessionStart}}, Judge: g.checkNames}}
 	}
 	return sdk.Offers{

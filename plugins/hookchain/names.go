@@ -10,9 +10,9 @@ import (
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
 
-// naming returns the actions in force that name an agent, a model or people. Only
-// other plugins and the kernel know whether those exist.
-func naming(config *chain.Config) (actions []*chain.Action) {
+// actionsWithNames returns the actions in force that name an agent, a model or
+// people. Only other plugins and the kernel know whether those exist.
+func actionsWithNames(config *chain.Config) (actions []*chain.Action) {
 	for _, r := range config.Rules {
 		for _, a := range r.Actions {
 			if config.Enabled && r.Enabled && a.Enabled && (a.AgentType != "" || a.Model != "" || namesPeople(a)) {
@@ -40,7 +40,7 @@ func unknownNames(ctx context.Context, host *sdk.Host, config *chain.Config) (pr
 			problems = append(problems, config.ProblemIn(a, a.Type != chain.Spawn, reason))
 		}
 	}
-	for _, a := range naming(config) {
+	for _, a := range actionsWithNames(config) {
 		if a.AgentType != "" {
 			ask(a, findAgent(a.AgentType))
 		}
@@ -54,7 +54,7 @@ func unknownNames(ctx context.Context, host *sdk.Host, config *chain.Config) (pr
 // unknownModels warns of models in whose place the session's would serve. A run
 // does not ask, since finding a local model loads it.
 func unknownModels(ctx context.Context, host *sdk.Host, config *chain.Config) (problems []chain.Problem) {
-	for _, a := range naming(config) {
+	for _, a := range actionsWithNames(config) {
 		if a.Model == "" {
 			continue
 		}
@@ -77,7 +77,7 @@ func notFound(ctx context.Context, host *sdk.Host, question events.Event) string
 	return ""
 }
 
-// checkNames tells of a slip while the user is still there. As a broken file does,
+// checkNames reports unknown names as a session starts. As a broken file does,
 // an unknown agent stops a headless run, unless it came with a later edit.
 func (g *engine) checkNames(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
 	config := g.current(ctx, host)

@@ -20,7 +20,7 @@ func (g *engine) retry(ctx context.Context, host *sdk.Host, agent events.Ref) (e
 	}
 	failure := state.Result
 	if failure == nil || failure.AgentID != state.AgentID || failure.Outcome == events.Success || failure.Outcome == events.Cancelled {
-		return events.CommandResult{Output: "The last task is no failure that lacks a fallback.", ExitCode: 1}, nil
+		return events.CommandResult{Output: "There is nothing to retry: the last task did not fail, or it has had a fallback.", ExitCode: 1}, nil
 	}
 	failure.Time = time.Now().UTC()
 	failure.ID = chain.Digest(failure.ID, failure.Time.String())

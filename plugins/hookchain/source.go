@@ -80,7 +80,7 @@ func (s *source) open(serving bool) (notices []string, err error) {
 		if config, _, _ = load(s.store.keptRules(s.path)); config == nil {
 			return nil, err
 		}
-		notices = []string{keeping(err)}
+		notices = []string{brokenNotice(err)}
 	}
 	if err == nil && len(config.Rules) == 0 {
 		notices = []string{fmt.Sprintf("Hook chains are on, but %s has no rules.", s.path)}
@@ -89,7 +89,7 @@ func (s *source) open(serving bool) (notices []string, err error) {
 	return notices, nil
 }
 
-func keeping(err error) string {
+func brokenNotice(err error) string {
 	return fmt.Sprintf("The hook-chain file is broken, so the last good rules stay in force:\n%v", err)
 }
 
@@ -109,7 +109,7 @@ func (s *source) refresh(changed func(config *chain.Config, news string)) *chain
 		s.config = &chain.Config{}
 		changed(s.config, fmt.Sprintf("%s is gone, so no hook-chain rule is in force.", s.path))
 	case err != nil:
-		changed(s.config, keeping(err))
+		changed(s.config, brokenNotice(err))
 	default:
 		s.config = config
 		s.store.keepRules(file)

@@ -2,24 +2,17 @@ package hookchain
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/sharedfile"
 	"github.com/verboo-kernel/verboo/internal/wire"
-	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
 
-const (
-	storeVersion = 1
-	// logBytes is the size at which the log replaces the one before it.
-	logBytes = 2 << 20
-)
+const storeVersion = 1
 
 // A store is the folder that all of a project's engines share.
 type store struct{ dir string }
@@ -81,56 +74,4 @@ func (s store) keepRules(file events.Setting) {
 		}
 		return file.Value, nil
 	})
-}
-
-// A logLine is a recorded event. The log spares `verboo rules log` from reading
-// every session's journal.
-type logLine struct {
-	Version int `json:"version"`
-	events.Event
-}
-
-func (s store) logPath() string { return filepath.Join(s.dir, "log.jsonl") }
-
-func (s store) appendLog(recorded []events.Event) error {
-	var lines []byte
-	for _, e := range recorded {
-		// A line starts with its break, so that one torn by a crash spoils no other.
-		lines = append(append(lines, '\n'), sdk.JSON(logLine{storeVersion, e})...)
-	}
-	unlock, err := sharedfile.Lock(s.logPath())
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if info, err := os.Stat(s.logPath()); err == nil && info.Size() > logBytes {
-		if err := os.Rename(s.logPath(), s.logPath()+".old"); err != nil {
-			return err
-		}
-	}
-	file, err := os.OpenFile(s.logPath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(lines)
-	return errors.Join(err, file.Close())
-}
-
-// readLog returns each event once, oldest first.
-func (s store) readLog() ([]events.Event, error) {
-	var log []events.Event
-	seen := map[string]bool{}
-	for _, path := range []string{s.logPath() + ".old", s.logPath()} {
-		data, err := os.ReadFile(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		for text := range bytes.Lines(data) {
-			var line logLine
-			if wire.Unmarshal(text, &line) == nil && line.Version == storeVersion && !seen[line.Key] {
-				log, seen[line.Key] = append(log, line.Event), true
-			}
-		}
-	}
-	return log, nil
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/internal/wire"
-	"github.com/verboo-kernel/verboo/plugins/internal/proc"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -50,7 +50,7 @@ func (p point) read(h *hook, r result) (a answer) {
 	if r.err == nil && r.code == 0 && strings.HasPrefix(r.stdout, "{") {
 		a, r.err = p.readJSON(name, r.stdout)
 	} else if r.err == nil && r.code == 0 && p.plainContext {
-		a.Context = clip(r.stdout)
+		a.Context = bounded(r.stdout)
 	}
 	failed := func(cause string) string {
 		return strings.TrimSuffix(fmt.Sprintf("The %s failed: %s: %s", name, cause, r.stderr), ": ")
@@ -74,11 +74,11 @@ func (p point) readJSON(name, text string) (a answer, err error) {
 	var out output
 	if err := wire.Unmarshal([]byte(text), &out); err != nil {
 		if p.plainContext && !json.Valid([]byte(text)) {
-			return answer{Verdict: events.Verdict{Context: clip(text)}}, nil
+			return answer{Verdict: events.Verdict{Context: bounded(text)}}, nil
 		}
 		return a, fmt.Errorf("its output is not the JSON of a hook (%w)", err)
 	}
-	a.Context, a.notice = clip(out.Specific.Context), clip(out.SystemMessage)
+	a.Context, a.notice = bounded(out.Specific.Context), bounded(out.SystemMessage)
 	decision, reason := out.Decision, out.Reason
 	if p.event == events.PreToolUse {
 		if decision != "block" {
@@ -90,18 +90,18 @@ func (p point) readJSON(name, text string) (a answer, err error) {
 	}
 	switch decision = strings.ToLower(decision); {
 	case decision == "block" || decision == "deny":
-		p.blocked(&a, name, clip(reason))
+		p.blocked(&a, name, bounded(reason))
 	case decision == "" || p.event != events.PreToolUse:
 	case decision == "allow" || decision == "approve":
-		a.Decision, a.Reason = events.Allow, clip(reason)
+		a.Decision, a.Reason = events.Allow, bounded(reason)
 	case decision == "ask":
-		a.Decision, a.Reason = events.Ask, cmp.Or(clip(reason), "the "+name+" asks")
+		a.Decision, a.Reason = events.Ask, cmp.Or(bounded(reason), "the "+name+" asks")
 	default:
 		return answer{}, errors.New("its decision is not allow, ask or deny")
 	}
 	if out.Continue != nil && !*out.Continue {
-		a.End = &events.Ending{Outcome: events.Cancelled, Code: events.CodeDenied, Text: cmp.Or(clip(out.StopReason), "stopped by the "+name)}
-		a.notice = lines(a.notice, clip(out.StopReason))
+		a.End = &events.Ending{Outcome: events.Cancelled, Code: events.CodeDenied, Text: cmp.Or(bounded(out.StopReason), "stopped by the "+name)}
+		a.notice = lines(a.notice, bounded(out.StopReason))
 	}
 	return a, nil
 }
@@ -147,8 +147,4 @@ func (p point) join(answers []answer) (v events.Verdict) {
 
 func lines(first, second string) string { return strings.TrimSpace(first + "\n" + second) }
 
-func clip(text string) string {
-	kept := proc.Buffer{Limit: maxText}
-	_, _ = kept.Write([]byte(strings.TrimSpace(text))) // never fails
-	return kept.String()
-}
+func bounded(text string) string { return clip.Middle(strings.TrimSpace(text), maxText) }

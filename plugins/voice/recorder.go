@@ -48,7 +48,7 @@ func (s settings) recorder() ([]string, error) {
 type tape struct {
 	mu     sync.Mutex
 	data   []byte
-	isFull func()
+	onFull func()
 }
 
 func (t *tape) Write(p []byte) (int, error) {
@@ -56,7 +56,7 @@ func (t *tape) Write(p []byte) (int, error) {
 	defer t.mu.Unlock()
 	room := maxTapeBytes - len(t.data)
 	if t.data = append(t.data, p[:min(len(p), room)]...); len(p) >= room {
-		t.isFull()
+		t.onFull()
 	}
 	return len(p), nil
 }
@@ -72,7 +72,7 @@ func (t *tape) sound() sound {
 func record(ctx context.Context, command []string, dir string, progress func(sound)) (sound, error) {
 	ctx, stop := context.WithTimeout(ctx, maxRecording)
 	defer stop()
-	output, complaint := &tape{isFull: stop}, &proc.Buffer{Limit: 1 << 10}
+	output, complaint := &tape{onFull: stop}, &proc.Buffer{Limit: 1 << 10}
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, complaint
 

@@ -1,7 +1,6 @@
 package voice
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"strings"
@@ -87,7 +86,7 @@ func (s sound) wav() []byte {
 	file = little.AppendUint32(append(file, "WAVEfmt "...), 16)
 	file, _ = binary.Append(file, little, s.format) // its size is fixed
 	file = little.AppendUint32(append(file, "data"...), uint32(len(data)))
-	return bytes.Join([][]byte{file, data}, nil)
+	return append(file, data...)
 }
 
 // sample reads one sample, as a number from -1 to 1.

@@ -23,7 +23,7 @@ func (p *plugin) talk(ctx context.Context, host *sdk.Host, call events.CommandCa
 	switch strings.ToLower(strings.TrimSpace(call.Text)) {
 	case "":
 	case "cancel":
-		if !p.discard(func(*take) bool { return true }) {
+		if !p.discard(anyTake) {
 			return events.CommandResult{Output: "Nothing is being recorded."}, nil
 		}
 		return events.CommandResult{Output: "The recording was thrown away."}, nil
@@ -95,3 +95,5 @@ func (p *plugin) discard(matches func(*take) bool) bool {
 	<-t.done
 	return true
 }
+
+func anyTake(*take) bool { return true }

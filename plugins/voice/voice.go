@@ -36,7 +36,7 @@ func New() *sdk.Plugin {
 		Diagnose: p.diagnose,
 		Run: func(ctx context.Context, _ *sdk.Host) {
 			<-ctx.Done()
-			p.discard(func(*take) bool { return true })
+			p.discard(anyTake)
 		},
 	}
 }
@@ -78,12 +78,14 @@ func (p *plugin) toggle(ctx context.Context, host *sdk.Host, call events.Command
 	default:
 		return result, events.Errorf(events.CodeInvalid, "usage: /voice [on|off]")
 	}
-	if result.Output = "Voice is off."; !on {
-		p.discard(func(*take) bool { return true })
-	} else if _, err := p.ready(ctx, host, call); err != nil {
-		return events.CommandResult{}, err
-	} else {
+	if on {
+		if _, err := p.ready(ctx, host, call); err != nil {
+			return result, err
+		}
 		result.Output = "Voice is on. Press " + p.settings.Key + " to talk, and again when you are done. /talk cancel throws a recording away."
+	} else {
+		p.discard(anyTake)
+		result.Output = "Voice is off."
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
