@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/kernel/host"
 	"github.com/verboo-kernel/verboo/kernel/project"
@@ -18,9 +18,9 @@ import (
 // An app is what every command starts from: the project and the plugins.
 type app struct {
 	project events.Project
-	// lost says why there is no project. Help and version work all the same.
-	lost error
-	self string
+	// projectErr says why there is no project. Help and version work all the same.
+	projectErr error
+	self       string // the path of this program
 	// plugins are the built-in ones with the drop-ins in their places.
 	plugins, builtIns []plugin
 	dropIns           dropIns
@@ -37,11 +37,11 @@ type plugin struct {
 func newApp(ctx context.Context, args []string) *app {
 	a := &app{}
 	cwd, err := os.Getwd()
-	if a.lost = err; err == nil {
-		a.project, a.lost = project.Find(cwd, os.Getenv)
+	if err == nil {
+		a.project, err = project.Find(cwd, os.Getenv)
 	}
-	a.self, err = os.Executable()
-	a.lost = cmp.Or(a.lost, err)
+	self, noSelf := os.Executable()
+	a.self, a.projectErr = self, cmp.Or(err, noSelf)
 	a.builtIns = a.newBuiltIns()
 	a.findDropIns(ctx, args)
 	return a
@@ -51,7 +51,8 @@ func (a *app) newBuiltIns() (plugins []plugin) {
 	for _, b := range append(slices.Clip(builtins), linked(a.manager)) {
 		p := b.new()
 		plugins = append(plugins, plugin{manifest: p.Manifest(), source: func(setup events.Setup) (s host.Source, err error) {
-			if s.Setup = setup; b.linked {
+			s.Setup = setup
+			if b.linked {
 				s.Link = p.Start
 			} else {
 				s.Command = []string{a.self, pluginEntry, p.Name}
@@ -125,20 +126,10 @@ func (a *app) subcommand(declared events.Command) *cobra.Command {
 			result, err := k.Subcommand(c.Context(), events.CommandCall{Name: declared.Name, Args: args, Text: strings.Join(args, " ")})
 			err = cmp.Or(err, k.Close())
 			for _, notice := range k.Notices() {
-				headless.Say(os.Stderr, notice)
+				console.Say(notice)
 			}
-			headless.Print(os.Stdout, result.Output)
+			console.Print(result.Output)
 			return cmp.Or(err, error(exit(result.ExitCode)))
 		},
-	}
-}
-
-// exactly is cobra.ExactArgs with an error that counts as bad usage.
-func exactly(n int) cobra.PositionalArgs {
-	return func(c *cobra.Command, args []string) error {
-		if len(args) != n {
-			return usage("usage: %s", c.UseLine())
-		}
-		return nil
 	}
 }

@@ -6,17 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
-
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/kernel"
+	"github.com/verboo-kernel/verboo/kernel/host"
 	"github.com/verboo-kernel/verboo/kernel/settings"
 	"github.com/verboo-kernel/verboo/plugins/providers"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
-
-const trustFlag = "trust-project"
 
 // bootOptions are the flags that shape a kernel, whatever command starts it.
 type bootOptions struct {
@@ -31,45 +27,8 @@ type bootOptions struct {
 	passOver func(plugin string, err error)
 }
 
-// bootFlags adds verboo's own flags and the plugins' to a command.
-func (a *app) bootFlags(c *cobra.Command, o *bootOptions) {
-	f := c.Flags()
-	f.StringVar(&o.model, "model", "", "`provider/model`, or sonnet, opus or haiku")
-	f.StringVar(&o.mode, "permission-mode", "", "what may run without asking: "+strings.Join(modeNames(), ", "))
-	f.BoolVar(&o.bypass, "dangerously-skip-permissions", false, "the same as --permission-mode bypassPermissions")
-	f.StringArrayVar(&o.allow, "allowedTools", nil, "`rules` that need no approval, such as 'Bash(go test *),Edit'")
-	f.StringArrayVar(&o.deny, "disallowedTools", nil, "`rules` that are refused in every mode")
-	f.BoolVar(&o.trust, trustFlag, false, "trust this project's settings for this run")
-	f.StringArray(pluginFlag, nil, "also use the plugin at this `path`") // see cutPluginFlags
-	f.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(strings.Replace(name, "allowed-tools", "allowedTools", 1))
-	})
-	_ = c.RegisterFlagCompletionFunc("permission-mode", cobra.FixedCompletions(modeNames(), cobra.ShellCompDirectiveNoFileComp))
-
-	o.flags = map[string]string{}
-	for _, p := range a.plugins {
-		for _, flag := range p.manifest.Flags {
-			set := func(value string) error { o.flags[flag.Name] = value; return nil }
-			switch {
-			case f.Lookup(flag.Name) != nil:
-			case flag.Switch:
-				f.BoolFunc(flag.Name, flag.Usage, set)
-			default:
-				f.Func(flag.Name, flag.Usage, set)
-			}
-		}
-	}
-}
-
-func modeNames() (names []string) {
-	for _, m := range events.PermissionModes {
-		names = append(names, string(m))
-	}
-	return names
-}
-
 func (a *app) settings(trustOnce bool) (*settings.Settings, error) {
-	if err := cmp.Or(a.lost, a.dropIns.fault); err != nil {
+	if err := cmp.Or(a.projectErr, a.dropIns.fault); err != nil {
 		return nil, err
 	}
 	return settings.Load(a.project, a.manifests(), trustOnce)
@@ -96,6 +55,19 @@ func (a *app) boot(o bootOptions) (*kernel.Kernel, error) {
 		withhold(name)
 	}
 	options.Notices = append(options.Notices, a.configureDropIns(s, o)...)
+	if options.Plugins, err = a.sources(s, o); err != nil {
+		return nil, err
+	}
+	options.KeepSessions = time.Duration(s.KeepSessionDays) * 24 * time.Hour
+	k, err := kernel.Start(options)
+	if err == nil {
+		a.manage(k, s, o)
+	}
+	return k, err
+}
+
+// sources sets up the plugins that the settings leave on.
+func (a *app) sources(s *settings.Settings, o bootOptions) (sources []host.Source, _ error) {
 	for _, p := range a.plugins {
 		if !s.Enabled(p.manifest.Name) {
 			if i := slices.IndexFunc(p.manifest.Flags, func(f events.Flag) bool { return o.flags[f.Name] != "" }); i >= 0 {
@@ -106,19 +78,14 @@ func (a *app) boot(o bootOptions) (*kernel.Kernel, error) {
 		source, err := p.source(a.setup(s, p.manifest, o))
 		switch {
 		case err == nil:
-			options.Plugins = append(options.Plugins, source)
+			sources = append(sources, source)
 		case o.passOver != nil:
 			o.passOver(p.manifest.Name, err)
 		default:
 			return nil, usage("%v", err)
 		}
 	}
-	options.KeepSessions = time.Duration(s.KeepSessionDays) * 24 * time.Hour
-	k, err := kernel.Start(options)
-	if err == nil {
-		a.manage(k, s, o)
-	}
-	return k, err
+	return sources, nil
 }
 
 func (a *app) setup(s *settings.Settings, m events.Manifest, o bootOptions) events.Setup {

@@ -13,8 +13,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/checkup"
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/kernel"
 	"github.com/verboo-kernel/verboo/kernel/bus"
@@ -50,8 +51,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			if asJSON {
 				text = string(sdk.JSON(d.Report))
 			}
-			if headless.Print(os.Stdout, d.mask.Text(text)); !d.OK {
-				return exit(1)
+			if console.Print(d.mask.Text(text)); !d.OK {
+				return exit(exitcode.Failed)
 			}
 			return nil
 		},
@@ -71,7 +72,7 @@ func (d *doctor) note(check, detail string, err error, remedy string) bool {
 
 func (d *doctor) examine(ctx context.Context) {
 	const thenAgain = " The other checks wait for this one."
-	if !d.note("project", d.project.Root, d.lost, "Start verboo in a folder that exists, with HOME set."+thenAgain) {
+	if !d.note("project", d.project.Root, d.projectErr, "Start verboo in a folder that exists, with HOME set."+thenAgain) {
 		return
 	}
 	d.note("state", d.project.StateDir, writable(d.project.StateDir), "Free some space, mend the folder's owner and mode, or set VERBOO_HOME.")
@@ -86,7 +87,7 @@ func (d *doctor) examine(ctx context.Context) {
 	if !d.note("settings", "all files are sound", err, "Mend the place that it names; docs/settings.md lists the keys."+thenAgain) {
 		return
 	}
-	d.trust(s)
+	d.checkTrust(s)
 	var passedOver checkup.Report
 	d.options.passOver = func(plugin string, err error) {
 		passedOver.Add(plugin, checkup.Of("setup", "", err, "Mend the file or flag that it names. Until then verboo does not start."))
@@ -116,7 +117,8 @@ func writable(dir string) error {
 	return errors.Join(err, f.Sync(), f.Close(), os.Remove(f.Name()))
 }
 
-func (d *doctor) trust(s *settings.Settings) {
+// checkTrust relies on the notice about trust being the settings' last.
+func (d *doctor) checkTrust(s *settings.Settings) {
 	notices, found := s.Notices, checkup.Of("trust", "this project asks for none", nil, "")
 	if s.Trusted {
 		found.Detail = "this project is trusted"

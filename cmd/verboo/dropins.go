@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/verboo-kernel/verboo/events"
@@ -14,10 +12,7 @@ import (
 	"github.com/verboo-kernel/verboo/kernel/host"
 	"github.com/verboo-kernel/verboo/kernel/settings"
 	"github.com/verboo-kernel/verboo/plugins/providers"
-	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
-
-const pluginFlag = "plugin"
 
 // dropIns is what an app knows of the plugins that are files.
 type dropIns struct {
@@ -34,27 +29,6 @@ type dropIns struct {
 	loaded  map[string]string // the version of each plugin that the host has
 }
 
-// cutPluginFlags takes out the flags that decide which plugins there are. They are
-// needed before the others can be parsed, since plugins add flags and commands.
-func cutPluginFlags(args []string) (named []string, trust bool, rest []string) {
-	for i := 0; i < len(args); i++ {
-		path, isNamed := strings.CutPrefix(args[i], "--"+pluginFlag+"=")
-		switch arg := args[i]; {
-		case arg == "--":
-			return named, trust, append(rest, args[i:]...)
-		case isNamed:
-			named = append(named, path)
-		case arg == "--"+pluginFlag && i+1 < len(args):
-			named, i = append(named, args[i+1]), i+1
-		case arg == "--"+trustFlag, arg == "--"+trustFlag+"=true":
-			trust = true
-		default:
-			rest = append(rest, arg)
-		}
-	}
-	return named, trust, rest
-}
-
 func (a *app) hostOptions() host.Options {
 	return host.Options{LogDir: kernel.LogDir(a.project), Sweeper: []string{a.self, sweepEntry}}
 }
@@ -68,14 +42,15 @@ func (a *app) findDropIns(ctx context.Context, args []string) {
 	d := &a.dropIns
 	d.catalog = a.newCatalog(ctx)
 	d.named, d.trust, args = cutPluginFlags(args)
-	// Those commands are a start-up which asks every file anew.
+	// "plugin reload" and "doctor" ask every file anew, and take no answer from the cache.
 	d.catalog.Patient = slices.Equal(args, []string{"plugin", "reload"}) || len(args) > 0 && args[0] == doctorName
 	a.searchDropIns()
 }
 
 func (a *app) searchDropIns() {
 	d := &a.dropIns
-	if a.plugins = a.builtIns; a.lost == nil {
+	a.plugins = a.builtIns
+	if a.projectErr == nil {
 		d.found, d.fault = a.discover(d.catalog)
 		a.plugins = withDropIns(a.plugins, d.found)
 	}
@@ -92,7 +67,7 @@ func (a *app) discover(catalog *dropin.Catalog) (dropin.Found, error) {
 		if err != nil {
 			return nil, err
 		}
-		if d.host == nil {
+		if d.host == nil { // before the boot, no drop-in may inherit a key either
 			for name := range models.Secrets() {
 				withhold(name)
 			}
@@ -124,83 +99,4 @@ func (a *app) configureDropIns(s *settings.Settings, o bootOptions) (notices []s
 		a.plugins = withDropIns(a.builtIns, d.found)
 	}
 	return d.found.Notices()
-}
-
-// manage lets the plugin commands act on a kernel that has just started.
-func (a *app) manage(k *kernel.Kernel, s *settings.Settings, o bootOptions) {
-	d := &a.dropIns
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.host, d.options, d.loaded = k.Host, o, a.versions(s)
-}
-
-// versions tells whether a plugin must be restarted: a drop-in's changes with
-// its files and its setup.
-func (a *app) versions(s *settings.Settings) map[string]string {
-	versions := map[string]string{}
-	for _, p := range a.plugins {
-		if p.version != "" {
-			p.version += string(sdk.JSON(a.setup(s, p.manifest, bootOptions{})))
-		}
-		if s.Enabled(p.manifest.Name) {
-			versions[p.manifest.Name] = p.version
-		}
-	}
-	return versions
-}
-
-// reload brings the host's plugins in line with the files and the settings. If
-// the settings cannot be read, nothing changes.
-func (a *app) reload(ctx context.Context) (report []string, err error) {
-	d := &a.dropIns
-	catalog := a.newCatalog(ctx)
-	defer catalog.Close()
-	catalog.Patient = true
-	found, err := a.discover(catalog)
-	if err != nil {
-		return nil, err
-	}
-	s, err := settings.Load(a.project, found.Claims, d.trust)
-	if err != nil {
-		return nil, err
-	}
-	catalog.Configure(found.Plugins, func(m events.Manifest) events.Setup { return a.setup(s, m, d.options) })
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	d.found, a.plugins = found, withDropIns(a.newBuiltIns(), found)
-
-	wanted, failed := a.versions(s), map[string]bool{}
-	for _, status := range d.host.Status() {
-		name := status.Manifest.Name
-		if _, stays := wanted[name]; !stays && name != managerName {
-			d.host.Remove(name)
-			report = append(report, name+": removed")
-		}
-		failed[name] = status.State == events.PluginFailed || status.State == events.PluginCrashed
-	}
-	for _, p := range a.plugins {
-		name := p.manifest.Name
-		version, enabled := wanted[name]
-		old, known := d.loaded[name]
-		if !enabled || name == managerName || known && old == version && !failed[name] {
-			continue
-		}
-		source, err := p.source(a.setup(s, p.manifest, d.options))
-		switch {
-		case err != nil:
-			delete(wanted, name)
-			report = append(report, fmt.Sprintf("%s: %v", name, err))
-			continue
-		case known:
-			report = append(report, name+": reloaded")
-		default:
-			report = append(report, name+": added")
-		}
-		d.host.Add(source)
-	}
-	if d.loaded = wanted; report == nil {
-		report = []string{"No plugin has changed."}
-	}
-	return slices.Concat(report, found.Notices(), s.Notices), nil
 }

@@ -13,7 +13,7 @@ var withheld = map[string]string{}
 // withhold keeps a variable from every child.
 func withhold(name string) {
 	if withheld[name] = getenv(name); os.Getenv(name) != "" {
-		blankAtBirth(name)
+		blankInitial(name)
 	}
 	_ = os.Unsetenv(name) // cannot fail on Unix
 }
@@ -25,9 +25,9 @@ func getenv(name string) string {
 	return os.Getenv(name)
 }
 
-// blankAtBirth overwrites a variable in the environment that this process started
+// blankInitial overwrites a variable in the environment that this process started
 // with, which Linux shows to `ps e` whatever was unset since. Go works on a copy.
-func blankAtBirth(name string) {
+func blankInitial(name string) {
 	const envStart = 50 - 3 // see proc_pid_stat(5); the third field is the first after the name
 	stat, _ := os.ReadFile("/proc/self/stat")
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))

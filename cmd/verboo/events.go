@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
 	"github.com/verboo-kernel/verboo/kernel/journal"
@@ -45,7 +45,7 @@ func (a *app) eventsCommand() *cobra.Command {
   verboo events --listen 127.0.0.1:4222`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(c *cobra.Command, args []string) error {
-			if err := cmp.Or(a.lost, o.takeArguments(args)); err != nil {
+			if err := cmp.Or(a.projectErr, o.takeArguments(args)); err != nil {
 				return err
 			}
 			return a.followEvents(c.Context(), o)
@@ -95,12 +95,12 @@ func (a *app) followEvents(ctx context.Context, o *eventsOptions) error {
 			return nil
 		}
 		if err := publish(e); err != nil {
-			headless.Say(os.Stderr, fmt.Sprintf("a %s event was not served: %v", e.Name, err))
+			console.Say(fmt.Sprintf("a %s event was not served: %v", e.Name, err))
 		}
 		if o.json {
-			return headless.PrintJSON(os.Stdout, e)
+			return console.PrintJSON(e)
 		}
-		headless.Print(os.Stdout, eventLine(e))
+		console.Print(eventLine(e))
 		return nil
 	})
 }
@@ -116,7 +116,7 @@ func follow(ctx context.Context, follower *journal.Follower, visit func(*events.
 		}
 		if err != nil && err.Error() != complaint {
 			complaint = err.Error()
-			headless.Say(os.Stderr, complaint)
+			console.Say(complaint)
 		}
 		for _, e := range batch {
 			if err := visit(e); err != nil {

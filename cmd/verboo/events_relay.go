@@ -1,9 +1,6 @@
 package main
 
 import (
-	"cmp"
-	"net"
-	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -23,16 +20,6 @@ type relay struct {
 	bus     *bus.Bus
 	conn    *nats.Conn
 	readers events.Credentials
-}
-
-// splitAddress reads a flag's HOST:PORT. Other machines are let in only by naming a host.
-func splitAddress(flag, address string) (host string, port int, err error) {
-	host, digits, err := net.SplitHostPort(address)
-	number, bad := strconv.ParseUint(digits, 10, 16)
-	if err != nil || bad != nil {
-		return "", 0, usage("--%s must be HOST:PORT, such as %s:9464, not %q", flag, loopback, address)
-	}
-	return cmp.Or(host, loopback), int(number), nil
 }
 
 func startRelay(address string) (*relay, error) {

@@ -3,14 +3,13 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/queue"
 )
@@ -42,13 +41,13 @@ func (a *app) followSource(ctx context.Context, o *eventsOptions, visit func(*ev
 		store, err = a.dial(ctx, o.hub)
 	}
 	if errors.Is(err, queue.ErrNoServer) {
-		headless.Say(os.Stderr, "following the runs in "+a.project.Root)
+		console.Say("following the runs in " + a.project.Root)
 		return follow(ctx, a.store().Follow(o.since), visit)
 	} else if err != nil {
 		return err
 	}
 	defer store.Close()
-	headless.Say(os.Stderr, "following the lifecycle events of "+store.Conn.ConnectedUrl())
+	console.Say("following the lifecycle events of " + store.Conn.ConnectedUrl())
 	switch err = store.Follow(ctx, o.since, visit); {
 	case ctx.Err() != nil:
 		return nil

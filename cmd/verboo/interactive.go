@@ -11,9 +11,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/verboo-kernel/verboo/cmd/internal/frontend"
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/welcome"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/kernel/bus"
 )
 
@@ -24,11 +24,11 @@ func (a *app) runInteractive(ctx context.Context, o *runOptions, open events.Ope
 	if err != nil {
 		return err
 	}
-	if o.frontEnd == "" && a.lost == nil {
+	if o.frontEnd == "" && a.projectErr == nil {
 		w := welcome.Welcome{Project: a.project, Manifests: a.manifests(), Program: program, Getenv: getenv, TrustOnce: o.trust, Model: o.model}
 		err = w.Run(ctx)
 		if errors.Is(err, welcome.ErrLeft) {
-			return exit(headless.ExitCancelled)
+			return exit(exitcode.Cancelled)
 		} else if err != nil {
 			return err
 		}

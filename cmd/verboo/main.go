@@ -9,8 +9,9 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/kernel/host"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
@@ -21,7 +22,7 @@ const (
 	sweepEntry  = "__sweep"
 )
 
-// An exit ends verboo with a status, when all has been said.
+// An exit ends verboo with a status, and prints nothing more.
 type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
@@ -67,10 +68,10 @@ func execute(args []string) int {
 		return int(status)
 	}
 	if ctx.Err() != nil {
-		return headless.ExitCancelled
+		return exitcode.Cancelled
 	}
-	headless.Say(os.Stderr, err.Error())
-	return headless.ExitOf(err)
+	console.Say(err.Error())
+	return exitcode.Of(err)
 }
 
 func usage(format string, args ...any) error {

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"os"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/kernel/metrics"
 )
 
@@ -46,9 +46,9 @@ func addMetrics(c *cobra.Command, o *bootOptions) {
 		}
 		err := run(c, args)
 		if failed := m.WriteFile(*file); failed != nil {
-			headless.Say(os.Stderr, failed.Error())
+			console.Say(failed.Error())
 			if err == nil || errors.Is(err, exit(0)) {
-				return exit(headless.ExitFailed)
+				return exit(exitcode.Failed)
 			}
 		}
 		return err
@@ -65,7 +65,7 @@ func serveMetrics(m *metrics.Metrics, address string) (*http.Server, error) {
 		return nil, usage("--%s: %v", metricsAddressFlag, err)
 	}
 	if port == 0 {
-		headless.Say(os.Stderr, "metrics are at http://"+listener.Addr().String()+"/metrics")
+		console.Say("metrics are at http://" + listener.Addr().String() + "/metrics")
 	}
 	server := &http.Server{Handler: m.Handler(), ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // ends with Close

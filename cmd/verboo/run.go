@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -59,26 +57,6 @@ A headless run adds piped input to the prompt, prints the answer and exits:
 	return c
 }
 
-func limitFlags(c *cobra.Command, maxTurns *int, timeout *time.Duration) {
-	c.Flags().IntVar(maxTurns, "max-turns", 0, "fail a task after so many model requests")
-	c.Flags().Func("timeout", "time limit of each attempt: a `duration` such as 90s or 30m", func(text string) (err error) {
-		if _, err := strconv.ParseFloat(text, 64); err == nil {
-			text += "s"
-		}
-		if *timeout, err = time.ParseDuration(text); err != nil || *timeout < time.Millisecond {
-			return usage("give a length of time such as 90s or 30m")
-		}
-		return nil
-	})
-}
-
-func onePrompt(_ *cobra.Command, args []string) error {
-	if len(args) > 1 {
-		return usage("unexpected argument %q: quote the prompt, and separate several rules by commas", args[1])
-	}
-	return nil
-}
-
 func (a *app) run(c *cobra.Command, o *runOptions, prompt string) error {
 	switch {
 	case !slices.Contains(headless.Formats, o.format):
@@ -107,10 +85,7 @@ func (a *app) run(c *cobra.Command, o *runOptions, prompt string) error {
 	if !o.headless {
 		return a.runInteractive(c.Context(), o, open, prompt)
 	}
-	printer := headless.NewPrinter(o.format, os.Stdout, os.Stderr)
-	if o.verbose && o.format == "text" {
-		printer.ShowProgress()
-	}
+	printer := headless.NewPrinter(o.format, o.verbose)
 	return exit(printer.Finish(c.Context(), a.runHeadless(c.Context(), o, printer, open, prompt)))
 }
 
@@ -132,7 +107,7 @@ func (a *app) promptFromFlag(given map[string]string, prompt string) (string, er
 }
 
 func (a *app) runHeadless(ctx context.Context, o *runOptions, printer *headless.Printer, open events.OpenRequest, prompt string) error {
-	prompt, err := headless.WithStdin(ctx, prompt, os.Stdin, os.Stderr)
+	prompt, err := headless.WithStdin(ctx, prompt)
 	if err != nil {
 		return err
 	}

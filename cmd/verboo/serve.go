@@ -5,24 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/node"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/prose"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/kernel"
-	"github.com/verboo-kernel/verboo/kernel/project"
 )
 
 type serveOptions struct {
@@ -62,8 +55,8 @@ SIGTERM or Ctrl+C lets the running tasks finish. A second one leaves them for th
 func (a *app) serve(c *cobra.Command, o *serveOptions) error {
 	_, onHub := o.flags["hub"]
 	switch {
-	case a.lost != nil:
-		return a.lost
+	case a.projectErr != nil:
+		return a.projectErr
 	case o.concurrency < 1:
 		return usage("--concurrency must be at least 1")
 	case o.maxTurns < 0:
@@ -78,7 +71,7 @@ func (a *app) serve(c *cobra.Command, o *serveOptions) error {
 	n := &node.Node{
 		Name: queue.Local, Version: version(), Concurrency: o.concurrency, Lease: o.lease,
 		Session: events.OpenRequest{Model: o.model, MaxTurns: o.maxTurns, TimeoutMs: o.timeout.Milliseconds(), Options: o.flags},
-		Log:     func(text string) { headless.Say(os.Stderr, text) },
+		Log:     console.Say,
 	}
 	if onHub {
 		return a.serveHub(c.Context(), n, o)
@@ -120,95 +113,4 @@ func (a *app) serveProject(ctx context.Context, n *node.Node, o *serveOptions) (
 		n.Log(fmt.Sprintf("serving %s, %s at a time\nverboo: NATS clients: %s, with a token from %s",
 			a.project.Cwd, prose.Count(o.concurrency, "task"), server.Address.URL, dir.AddressFile()))
 	})
-}
-
-func (a *app) serveHub(ctx context.Context, n *node.Node, o *serveOptions) (err error) {
-	hub, err := a.hub(o.flags)
-	if err != nil {
-		return err
-	}
-	if n.Name, err = nodeName(o.name); err != nil {
-		return err
-	}
-	home := filepath.Join(a.project.Home, "nodes", n.Name)
-	if err := os.MkdirAll(home, 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(filepath.Join(home, "lock"))
-	defer lock.Close()
-	if free, err := lock.TryLock(); !free {
-		return cmp.Or(err, fmt.Errorf("the node %s is already running on this machine; --name starts another", n.Name))
-	}
-	// Kernels start when a task needs them, so a trial finds bad flags and settings now.
-	trial := o.bootOptions
-	trial.meter = nil
-	k, _, err := a.bootIn(ctx, home, trial)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(k.Close(), os.Setenv("GIT_TERMINAL_PROMPT", "0")); err != nil {
-		return err
-	}
-	if o.meter != nil {
-		o.meter = &node.SharedMeter{Meter: o.meter}
-	}
-	var booting sync.Mutex
-	n.Boot = func(dir string) (*kernel.Kernel, events.Project, error) {
-		booting.Lock()
-		defer booting.Unlock()
-		return a.bootIn(context.WithoutCancel(ctx), dir, o.bootOptions)
-	}
-	n.Store, err = hub.Dial(ctx, nats.ReconnectHandler(func(c *nats.Conn) { n.Log("connected again, to " + c.ConnectedUrl()) }),
-		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
-			if err != nil {
-				n.Log("the hub was lost: " + err.Error())
-			}
-		}))
-	if err != nil {
-		return err
-	}
-	defer n.Store.Close()
-	if others, err := n.Store.Nodes(); err != nil || slices.ContainsFunc(others, func(other queue.Node) bool { return other.Name == n.Name }) {
-		return cmp.Or(err, fmt.Errorf("the hub already has a node named %s; choose another with --name", n.Name))
-	}
-	defer func() { err = errors.Join(err, n.Close()) }()
-	var queues []string
-	for _, repo := range o.repos {
-		repo = a.remoteOf(repo)
-		queues = append(queues, queue.NameOf(repo))
-		n.AddRepository(repo, filepath.Join(home, queue.NameOf(repo)))
-	}
-	return n.Serve(ctx, func() {
-		n.Log(fmt.Sprintf("serving %s as %s, %s at a time", strings.Join(queues, ", "), n.Name, prose.Count(o.concurrency, "task")))
-	})
-}
-
-// remoteOf makes a remote that is a folder absolute, as git does for a clone's origin.
-func (a *app) remoteOf(repo string) string {
-	if _, err := os.Stat(repo); err == nil && !filepath.IsAbs(repo) {
-		return filepath.Join(a.project.Cwd, repo)
-	}
-	return repo
-}
-
-func nodeName(given string) (string, error) {
-	host, _ := os.Hostname() // the check below refuses an empty one
-	host, _, _ = strings.Cut(host, ".")
-	if name := cmp.Or(given, host); events.IsName(name) {
-		return name, nil
-	}
-	return "", usage("a node's name is up to 64 letters, digits, - and _, not %q: set it with --name", cmp.Or(given, host))
-}
-
-// bootIn starts a kernel as if verboo had been started in another folder.
-func (a *app) bootIn(ctx context.Context, dir string, o bootOptions) (*kernel.Kernel, events.Project, error) {
-	p, err := project.Find(dir, os.Getenv)
-	if err != nil {
-		return nil, p, err
-	}
-	other := &app{project: p, self: a.self}
-	other.builtIns = other.newBuiltIns()
-	other.findDropIns(ctx, os.Args[1:])
-	defer other.dropIns.catalog.Close()
-	return other.bootNode(o)
 }

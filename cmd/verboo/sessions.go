@@ -3,11 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
@@ -56,7 +56,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 	prune.Flags().IntVar(&days, "days", 0, "keep those used in the last so many days (default: the setting sessions.keepDays)")
 	c := &cobra.Command{
 		Use: "sessions", Short: "List, show, delete and prune this project's sessions", Args: exactly(0), RunE: list,
-		PersistentPreRunE: func(*cobra.Command, []string) error { return a.lost },
+		PersistentPreRunE: func(*cobra.Command, []string) error { return a.projectErr },
 	}
 	c.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON")
 	c.AddCommand(
@@ -74,25 +74,25 @@ func (a *app) listSessions(asJSON bool) error {
 	case err != nil:
 		return err
 	case asJSON:
-		return headless.PrintJSON(os.Stdout, sessions)
+		return console.PrintJSON(sessions)
 	case len(sessions) == 0:
-		headless.Say(os.Stderr, "this project has no sessions")
+		console.Say("this project has no sessions")
 		return nil
 	}
 	rows := []string{"ID\tUPDATED\tSIZE\tSUBJECT"}
 	for _, s := range sessions {
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%d KB\t%s", s.ID, s.Updated.Format("2006-01-02 15:04"), s.Bytes>>10+1, clip.Line(s.Subject, 70)))
 	}
-	headless.Print(os.Stdout, prose.Table(rows))
+	console.Print(prose.Table(rows))
 	return nil
 }
 
 func (a *app) showSession(id string, asJSON bool) (failed error) {
 	_, err := journal.Read(a.store().Path(id, events.MainAgent), 0, func(e *events.Event) bool {
 		if asJSON {
-			failed = headless.PrintJSON(os.Stdout, e)
+			failed = console.PrintJSON(e)
 		} else {
-			headless.Print(os.Stdout, headless.Transcribe(e))
+			console.Print(headless.Transcribe(e))
 		}
 		return failed == nil
 	})

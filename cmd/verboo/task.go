@@ -5,20 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
-	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/clip"
-	"github.com/verboo-kernel/verboo/internal/prose"
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/internal/queue"
 )
-
-const logPause = 200 * time.Millisecond
 
 var errServerStopped = errors.New(`the server has stopped; its tasks go on when "verboo serve" runs again`)
 
@@ -65,113 +60,53 @@ func (a *app) taskCommand() *cobra.Command {
 	return c
 }
 
-// serverGrace is how long a submission waits for a server, which a script may
-// have started in the line before.
-const serverGrace = 5 * time.Second
-
 // withQueue hands act the command's queue, and its argument.
 func (t *tasks) withQueue(act taskAction) func(*cobra.Command, []string) error {
-	return func(c *cobra.Command, args []string) (err error) {
-		ctx, name := c.Context(), queue.Local
-		switch _, onHub := t.hub["hub"]; {
-		case !onHub && t.repo != "":
-			return usage("--repo needs --hub")
-		case onHub && t.repo != "":
-			name = queue.NameOf(t.remoteOf(t.repo))
-		case onHub:
-			remote, err := t.clone().Remote(ctx)
-			if err != nil {
-				return usage("%v; --repo names another", err)
-			}
-			name = queue.NameOf(remote)
-		}
-		store, err := t.dial(ctx, t.hub)
-		for began := time.Now(); c.Name() == "submit" && errors.Is(err, queue.ErrNoServer) && time.Since(began) < serverGrace && ctx.Err() == nil; {
-			time.Sleep(serverGrace / 100)
-			store, err = t.dial(ctx, t.hub)
-		}
-		if err != nil {
-			return err
-		}
-		defer store.Close()
-		err = act(ctx, store.Queue(name), strings.Join(args, ""))
-		if _, said := errors.AsType[exit](err); err != nil && !said && store.Conn.IsClosed() {
-			return errServerStopped
-		}
-		return err
+	return func(c *cobra.Command, args []string) error {
+		ctx := c.Context()
+		return t.useQueue(ctx, 0, func(q *queue.Queue) error { return act(ctx, q, strings.Join(args, "")) })
 	}
 }
 
-func (t *tasks) clone() queue.Clone { return queue.Clone(t.project.Cwd) }
-
-func (t *tasks) list(ctx context.Context, q *queue.Queue, _ string) error {
-	all, err := q.List(ctx)
-	switch {
-	case err != nil:
-		return err
-	case t.asJSON:
-		return headless.PrintJSON(os.Stdout, all)
-	case len(all) == 0:
-		headless.Say(os.Stderr, "there are no tasks")
-		return nil
-	}
-	rows := []string{"ID\tSTATUS\tSUBMITTED\tCOST\tSUBJECT"}
-	for _, e := range all {
-		subject := strings.ReplaceAll(clip.Line(e.Task.Prompt, 70), "\t", " ")
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t$%.2f\t%s",
-			e.ID, e.Status, e.Submitted.Local().Format("2006-01-02 15:04"), e.Result.Usage.CostUSD, subject))
-	}
-	headless.Print(os.Stdout, prose.Table(rows))
-	return nil
-}
-
-func (t *tasks) show(ctx context.Context, q *queue.Queue, id string) error {
-	e, err := q.Get(ctx, id)
+// useQueue waits up to grace for a server that is not running yet.
+func (t *tasks) useQueue(ctx context.Context, grace time.Duration, use func(*queue.Queue) error) error {
+	name, err := t.queueName(ctx)
 	if err != nil {
 		return err
 	}
-	if t.asJSON {
-		return headless.PrintJSON(os.Stdout, e)
+	store, err := t.dial(ctx, t.hub)
+	for began := time.Now(); errors.Is(err, queue.ErrNoServer) && time.Since(began) < grace && ctx.Err() == nil; {
+		time.Sleep(grace / 100)
+		store, err = t.dial(ctx, t.hub)
 	}
-	var text strings.Builder
-	field := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(&text, "%-11s%s\n", name, strings.ReplaceAll(strings.TrimSpace(value), "\n", "\n           "))
-		}
+	if err != nil {
+		return err
 	}
-	at := func(name string, moment time.Time) {
-		if !moment.IsZero() {
-			field(name, moment.Local().Format(time.DateTime))
-		}
+	defer store.Close()
+	err = use(store.Queue(name))
+	if _, isExit := errors.AsType[exit](err); err != nil && !isExit && store.Conn.IsClosed() {
+		return errServerStopped
 	}
-	field("ID", e.ID)
-	field("Status", string(e.Status))
-	field("Prompt", e.Task.Prompt)
-	field("Verify", e.Task.Verify)
-	field("Agent", e.Task.Agent)
-	field("After", strings.Join(e.Task.After, ", "))
-	field("Commit", e.Task.Commit)
-	at("Submitted", e.Submitted)
-	at("Started", e.Started)
-	at("Ended", e.Ended)
-	if e.Status == queue.Postponed {
-		at("Goes on", e.Result.RetryAt)
-	}
-	if e.Attempt > 0 {
-		field("Attempt", fmt.Sprintf("%d, on %s", e.Attempt, e.Node))
-		field("Session", e.Session)
-	}
-	if e.Result.Usage.CostUSD > 0 {
-		field("Cost", fmt.Sprintf("$%.2f", e.Result.Usage.CostUSD))
-	}
-	field("Error", e.Result.Error)
-	field("Answer", e.Result.Answer)
-	if e.Result.Bundle != "" {
-		field("Changes", `"verboo task fetch" makes them the branch verboo/`+e.ID)
-	}
-	headless.Print(os.Stdout, text.String())
-	return nil
+	return err
 }
+
+func (t *tasks) queueName(ctx context.Context) (string, error) {
+	switch _, onHub := t.hub["hub"]; {
+	case !onHub && t.repo != "":
+		return "", usage("--repo needs --hub")
+	case !onHub:
+		return queue.Local, nil
+	case t.repo != "":
+		return queue.NameOf(t.remoteOf(t.repo)), nil
+	}
+	remote, err := t.clone().Remote(ctx)
+	if err != nil {
+		return "", usage("%v; --repo names another", err)
+	}
+	return queue.NameOf(remote), nil
+}
+
+func (t *tasks) clone() queue.Clone { return queue.Clone(t.project.Cwd) }
 
 func (t *tasks) wait(ctx context.Context, q *queue.Queue, id string) error {
 	e, err := q.Wait(ctx, id)
@@ -180,12 +115,12 @@ func (t *tasks) wait(ctx context.Context, q *queue.Queue, id string) error {
 	}
 	r := e.Result
 	if t.asJSON {
-		err = headless.PrintJSON(os.Stdout, e)
-	} else if r.Error == "" || r.ExitCode == headless.ExitUnapproved {
-		headless.Print(os.Stdout, r.Answer)
+		err = console.PrintJSON(e)
+	} else if r.Error == "" || r.ExitCode == exitcode.Unapproved {
+		console.Print(r.Answer)
 	}
 	if r.Error != "" {
-		headless.Say(os.Stderr, r.Error)
+		console.Say(r.Error)
 	}
 	return cmp.Or(err, error(exit(r.ExitCode)))
 }
@@ -210,40 +145,9 @@ func (t *tasks) fetch(ctx context.Context, q *queue.Queue, id string) error {
 	}
 	branch, err := q.Branch(ctx, t.clone(), e)
 	if err == nil && branch == "" {
-		headless.Say(os.Stderr, "task "+id+" changed nothing")
+		console.Say("task " + id + " changed nothing")
 	} else if err == nil {
-		headless.Print(os.Stdout, branch)
+		console.Print(branch)
 	}
 	return err
-}
-
-// printLog starts again if the task does, on another node.
-func printLog(ctx context.Context, q *queue.Queue, id string, follow bool) error {
-	for r := (queue.LogRequest{Queue: q.Name}); ; {
-		e, err := q.Get(ctx, id)
-		if err != nil {
-			return err
-		}
-		if e.Session != r.Session {
-			r.Session, r.Cursor = e.Session, 0
-		}
-		for more := r.Session != ""; more && err == nil; {
-			var page queue.LogPage
-			if page, err = queue.Ask(ctx, q.Store, e.Node, queue.ReadLog, r); err == nil {
-				headless.Print(os.Stdout, page.Text)
-				more, r.Cursor = page.Cursor > r.Cursor, max(r.Cursor, page.Cursor)
-			}
-		}
-		if last := !follow || e.Status.Final(); last || err != nil && events.CodeOf(err) != events.CodeUnavailable {
-			if r.Session == "" {
-				headless.Say(os.Stderr, "task "+id+" has not run")
-			}
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(logPause):
-		}
-	}
 }

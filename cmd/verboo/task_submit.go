@@ -4,16 +4,20 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
+
+// serverGrace is how long a submission waits for a server, which a script may
+// have started in the line before.
+const serverGrace = 5 * time.Second
 
 type submitOptions struct {
 	queue.Task
@@ -54,11 +58,11 @@ func (t *tasks) submitCommand() *cobra.Command {
 				return usage("--%s must be a plain number above 0", name)
 			}
 		}
-		if o.Prompt, err = headless.WithStdin(c.Context(), strings.Join(args, ""), os.Stdin, os.Stderr); err != nil {
+		if o.Prompt, err = headless.WithStdin(c.Context(), strings.Join(args, "")); err != nil {
 			return err
 		}
 		o.Deny, o.TimeoutMs = permission.SplitRules(strings.Join(o.Deny, ",")), o.timeout.Milliseconds()
-		return t.withQueue(func(ctx context.Context, q *queue.Queue, _ string) error { return t.submit(ctx, q, o) })(c, nil)
+		return t.useQueue(c.Context(), serverGrace, func(q *queue.Queue) error { return t.submit(c.Context(), q, o) })
 	}
 	return c
 }
@@ -76,7 +80,7 @@ func (t *tasks) submit(ctx context.Context, q *queue.Queue, o *submitOptions) (e
 		err = q.Submit(ctx, id, o.Task)
 	case queue.NameOf(origin) == q.Name && (t.repo == "" || t.clone().Commit(ctx, cmp.Or(o.revision, "HEAD")) != ""):
 		if err = q.SubmitFrom(ctx, t.clone(), cmp.Or(o.revision, "HEAD"), id, o.Task); err == nil && o.revision == "" && t.clone().Dirty(ctx) {
-			headless.Say(os.Stderr, "the task starts from HEAD, without your uncommitted changes")
+			console.Say("the task starts from HEAD, without your uncommitted changes")
 		}
 	case o.revision == "":
 		return usage("--repo needs --commit, with a full hash")
@@ -87,9 +91,9 @@ func (t *tasks) submit(ctx context.Context, q *queue.Queue, o *submitOptions) (e
 	if err != nil {
 		return err
 	}
-	headless.Print(os.Stdout, id)
+	console.Print(id)
 	if served, err := q.Served(); err == nil && !served && q.Shared() {
-		headless.Say(os.Stderr, "no running node lists this repository; the task waits for one")
+		console.Say("no running node lists this repository; the task waits for one")
 	}
 	return nil
 }

@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/term"
 
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/kernel"
 )
@@ -23,6 +22,7 @@ const (
 	maxRestarts   = 3
 	restartWindow = time.Minute
 
+	// panicStatus is that of a Go program that has panicked.
 	panicStatus = 2
 
 	// resetModes undoes what a dead program may have left on: styles, a hidden
@@ -34,7 +34,7 @@ const (
 // session that it had open.
 func keepTerminal(ctx context.Context, k *kernel.Kernel, program string, setup events.FrontEndSetup) error {
 	input := int(os.Stdin.Fd())
-	cooked, err := term.GetState(input)
+	modes, err := term.GetState(input)
 	if err != nil {
 		return err
 	}
@@ -48,14 +48,14 @@ func keepTerminal(ctx context.Context, k *kernel.Kernel, program string, setup e
 		if _, killed := errors.AsType[*exec.ExitError](err); ctx.Err() != nil || !killed && !errors.Is(err, exit(panicStatus)) {
 			return err
 		}
-		_ = term.Restore(input, cooked) // fails if the terminal has gone, as the next start will
+		_ = term.Restore(input, modes) // fails if the terminal has gone, as the next start will
 		fmt.Print(resetModes, "\r\x1b[J\n")
 		if time.Since(started) > restartWindow {
 			deaths = 1
 		}
 		session := latest.Load()
 		if session == nil || deaths > maxRestarts {
-			return fmt.Errorf("%s died (%s); \"verboo run --continue\" goes on with the session", terminalProgram, err.Error())
+			return fmt.Errorf("%s died (%s); \"verboo run --continue\" goes on with the session", terminalProgram, err.Error()) // a wrapped exit would not be printed
 		}
 		fmt.Printf("%s died (%v). The session is intact: starting it again.\n", terminalProgram, err)
 		setup.Open.SessionID, setup.Open.Resume, setup.Prompt = *session, true, ""
@@ -69,9 +69,6 @@ func watchSessions(k *kernel.Kernel) (*atomic.Pointer[string], error) {
 		return nil, err
 	}
 	var latest atomic.Pointer[string]
-	_, err = conn.Subscribe(events.EventSubject("*", events.SessionStart), func(msg *nats.Msg) {
-		tokens := strings.Split(msg.Subject, ".")
-		latest.Store(&tokens[len(tokens)-2])
-	})
+	_, err = headless.Subscribe(conn, events.SessionStart, func(e *events.Event) { latest.Store(&e.SessionID) })
 	return &latest, errors.Join(err, conn.Flush())
 }

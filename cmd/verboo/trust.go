@@ -14,8 +14,8 @@ func (a *app) trustCommand() *cobra.Command {
 		Use: "trust", Short: "Let this project's settings run programs and widen permissions", Args: exactly(0),
 		Long: "Show this project's settings files, or what changed in them, and trust them as they are now.",
 		RunE: func(*cobra.Command, []string) error {
-			if a.lost != nil {
-				return a.lost
+			if a.projectErr != nil {
+				return a.projectErr
 			}
 			if revoke {
 				if err := settings.Revoke(a.project); err != nil {

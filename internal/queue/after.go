@@ -8,14 +8,15 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 )
 
 // A held task has no lease. It leaves a marker under the task that it waits for,
 // whose end turns each marker into a wake-up, which is delivered as a task is.
 
-// ready reports whether a task's forerunners have all succeeded. If one never
-// will, it returns the task's result.
-func (q *Queue) ready(ctx context.Context, e *Entry) (ready bool, doomed *Result, err error) {
+// ready reports whether the tasks that a task waits for have all succeeded. If
+// one never will, it returns the task's result.
+func (q *Queue) ready(ctx context.Context, e *Entry) (ready bool, refusal *Result, err error) {
 	ready = true
 	for _, id := range e.Task.After {
 		// The marker comes first: an end between the two steps would wake nobody.
@@ -24,13 +25,13 @@ func (q *Queue) ready(ctx context.Context, e *Entry) (ready bool, doomed *Result
 		}
 		switch earlier, err := q.get(ctx, id); {
 		case events.CodeOf(err) == events.CodeNotFound, err == nil && earlier.sequence >= e.sequence:
-			return false, &Result{ExitCode: exitInvalid, Error: fmt.Sprintf("it waits for task %s, which was not submitted before it", id)}, nil
+			return false, &Result{ExitCode: exitcode.Usage, Error: fmt.Sprintf("it waits for task %s, which was not submitted before it", id)}, nil
 		case err != nil:
 			return false, nil, err
 		case !earlier.Status.Final():
 			ready = false
 		case earlier.Status != Succeeded:
-			return false, &Result{ExitCode: exitFailed, Error: fmt.Sprintf("it waited for task %s, which ended as %s", id, earlier.Status)}, nil
+			return false, &Result{ExitCode: exitcode.Failed, Error: fmt.Sprintf("it waited for task %s, which ended as %s", id, earlier.Status)}, nil
 		}
 	}
 	return ready, nil, nil

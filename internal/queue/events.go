@@ -56,7 +56,7 @@ func Outline(e *events.Event, content bool) *events.Event {
 	}
 	short := func(text string) string { return clip.Middle(text, contentBytes) }
 	if e.Name == teamMessage {
-		o.Text, o.Data = addressed(e.Data)
+		o.Text, o.Data = outlineMessage(e.Data)
 	}
 	if content {
 		if o.Text = short(e.Text); len(e.Data) <= 4*contentBytes {
@@ -71,8 +71,9 @@ func Outline(e *events.Event, content bool) *events.Event {
 	return o
 }
 
-// addressed returns the text and data of a team message, in the words of its outline.
-func addressed(data []byte) (string, []byte) {
+// outlineMessage returns the text and data of a team message, in the wording that
+// its sender gave for readers who may not see content.
+func outlineMessage(data []byte) (string, []byte) {
 	type wording struct {
 		Summary string `json:"summary"`
 		Message string `json:"message"`

@@ -47,8 +47,9 @@ func HubOf(setup events.Setup) (h Hub, err error) {
 			return h, err
 		}
 	}
-	for i, field := range []*string{&h.URL, &h.Credentials, &h.CA, &h.Cert, &h.Key} {
-		name := HubFlags()[i].Name
+	fields := map[string]*string{"hub": &h.URL, "hub-creds": &h.Credentials, "hub-ca": &h.CA, "hub-cert": &h.Cert, "hub-key": &h.Key}
+	for _, flag := range HubFlags() {
+		name, field := flag.Name, fields[flag.Name]
 		if value, given := setup.Flags[name]; given && strings.TrimSpace(value) == "" {
 			return h, events.Errorf(events.CodeInvalid, "--%s needs a value", name)
 		} else if given {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 )
 
 // One crash may be anyone's fault, so its tasks go on together. A task that has
@@ -100,15 +101,15 @@ func (l *lease) serve(serving context.Context) (again time.Time, err error) {
 	if err != nil {
 		return again, err
 	}
-	ready, doomed := true, (*Result)(nil)
+	ready, refusal := true, (*Result)(nil)
 	if e.fault != nil {
-		doomed = &Result{ExitCode: exitInvalid, Error: e.fault.Error()}
+		refusal = &Result{ExitCode: exitcode.Usage, Error: e.fault.Error()}
 	} else if e.Lease == 0 && !e.Status.Final() {
-		if ready, doomed, err = q.ready(l.held, e); err != nil {
+		if ready, refusal, err = q.ready(l.held, e); err != nil {
 			return again, err
 		}
 	}
-	if err := q.change(l.held, e, func(s *State) bool { return l.admit(s, ready, doomed) }); err != nil {
+	if err := q.change(l.held, e, func(s *State) bool { return l.admit(s, ready, refusal) }); err != nil {
 		return again, err
 	}
 	if l.leavesToItsNode(&e.State) {
@@ -141,10 +142,10 @@ func (l *lease) mayClaim(s *State) bool {
 }
 
 // admit records what the delivery shows before anything runs.
-func (l *lease) admit(s *State, ready bool, doomed *Result) bool {
+func (l *lease) admit(s *State, ready bool, refusal *Result) bool {
 	switch {
-	case doomed != nil:
-		return s.end(*doomed)
+	case refusal != nil:
+		return s.end(*refusal)
 	case !ready && s.Status == Queued && s.Lease == 0:
 		s.Status = Held
 		return true
@@ -155,7 +156,7 @@ func (l *lease) admit(s *State, ready bool, doomed *Result) bool {
 		s.Crashes++
 	}
 	if s.Crashes >= setAsideAt {
-		s.end(Result{ExitCode: exitFailed, Error: fmt.Sprintf("the task was set aside: its server died %d times while running it, the last time with no other task", s.Crashes)})
+		s.end(Result{ExitCode: exitcode.Failed, Error: fmt.Sprintf("the task was set aside: its server died %d times while running it, the last time with no other task", s.Crashes)})
 		l.worker.Log(fmt.Sprintf("task %s: %s", l.id, s.Result.Error))
 	}
 	return true
@@ -167,16 +168,17 @@ func (l *lease) attempt(serving context.Context, e *Entry) (err error) {
 	if e.Crashes >= suspectAt {
 		share = int64(w.Concurrency)
 	}
-	if err := w.floor.Acquire(serving, share); err != nil {
+	if err := w.room.Acquire(serving, share); err != nil {
 		return err
 	}
-	defer w.floor.Release(share)
+	defer w.room.Release(share)
 	changed, unwatch, err := q.watch(l.id)
 	if err != nil {
 		return err
 	}
 	defer unwatch()
 	if e.State, err = q.update(l.held, l.id, l.claim); err != nil || !l.owns(&e.State) {
+		// If the task has ended meanwhile, this wakes those that wait for it.
 		return errors.Join(err, q.change(l.held, e, func(*State) bool { return false }))
 	}
 	l.claimed.Store(true)
@@ -191,20 +193,26 @@ func (l *lease) attempt(serving context.Context, e *Entry) (err error) {
 	w.running.Add(-1)
 	lost := context.Cause(l.held)
 	l.claimed.Store(false)
+	return l.report(context.WithoutCancel(serving), e, result, lost)
+}
 
+// report stores an attempt's result if the task is still this lease's. lost says
+// why the attempt was stopped, if it was.
+func (l *lease) report(ctx context.Context, e *Entry, result Result, lost error) error {
+	w, q := l.worker, l.queue
 	// JSON may take six bytes for one.
 	limit := int(q.Conn.MaxPayload() / 16)
 	result.Answer, result.Error = clip.Middle(result.Answer, limit), clip.Middle(result.Error, limit)
-	err = q.change(context.WithoutCancel(serving), e, func(s *State) bool { return l.owns(s) && release(s, result, lost) })
-	if err == nil && e.Holder == l.holder && e.Status != Queued {
+	err := q.change(ctx, e, func(s *State) bool { return l.owns(s) && release(s, result, lost) })
+	switch {
+	case err != nil || e.Status == Queued:
+		return errors.Join(err, lost)
+	case e.Holder == l.holder:
 		w.Log(strings.TrimSuffix(fmt.Sprintf("task %s: %s: %s", l.id, e.Status, clip.Line(e.Result.Error, 2*subjectBytes)), ": "))
-		return nil
-	}
-	if err == nil && e.Status != Queued {
+	default:
 		w.Log(fmt.Sprintf("task %s went to %s", l.id, e.Node))
-		return nil
 	}
-	return errors.Join(err, lost)
+	return nil
 }
 
 func (l *lease) claim(s *State) bool {

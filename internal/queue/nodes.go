@@ -59,8 +59,8 @@ type Node struct {
 	Warm []string `json:"warm,omitempty"`
 }
 
-// Enlist answers roll calls until the store closes.
-func (s *Store) Enlist(describe func() Node) error {
+// AnswerRollCalls describes a node to whoever asks, until the store closes.
+func (s *Store) AnswerRollCalls(describe func() Node) error {
 	_, err := s.Conn.Subscribe(rollCall, func(msg *nats.Msg) {
 		if data, err := wire.Marshal(describe()); err == nil {
 			_ = msg.Respond(data) // the caller is gone

@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/internal/wire"
 )
 
@@ -110,34 +111,6 @@ func (q *Queue) get(ctx context.Context, id string) (*Entry, error) {
 	return e, err
 }
 
-func (q *Queue) state(ctx context.Context, id string) (s State, sequence uint64, err error) {
-	msg, err := last(ctx, q.states, q.subject(stateKind, id))
-	if msg == nil {
-		return State{Version: formatVersion, Status: Queued}, 0, err
-	}
-	err = wire.Unmarshal(msg.Data, &s)
-	return s, msg.Sequence, err
-}
-
-// update stores what change makes of a task's state, unless it returns false, and
-// returns the state as it then stands. change may meet its own work, if the
-// store's answer was lost.
-func (q *Queue) update(ctx context.Context, id string, change func(*State) bool) (State, error) {
-	for {
-		s, sequence, err := q.state(ctx, id)
-		if err != nil || s.Status.Final() || !change(&s) {
-			return s, err
-		}
-		data, err := wire.Marshal(s)
-		if err == nil {
-			err = q.put(ctx, &nats.Msg{Subject: q.subject(stateKind, id), Data: data}, sequence)
-		}
-		if !errors.Is(err, errConflict) {
-			return s, err
-		}
-	}
-}
-
 // List returns every task, oldest first.
 func (q *Queue) List(ctx context.Context) ([]*Entry, error) {
 	all, byID := []*Entry{}, map[string]*Entry{}
@@ -160,18 +133,6 @@ func (q *Queue) List(ctx context.Context) ([]*Entry, error) {
 		e.State = State{}
 		return wire.Unmarshal(msg.Data(), &e.State)
 	})
-}
-
-// watch signals each change of a task's state that is heard, until stop.
-func (q *Queue) watch(id string) (changed <-chan struct{}, stop func(), err error) {
-	signal := make(chan struct{}, 1)
-	sub, err := q.Conn.Subscribe(q.subject(changedKind, id), func(*nats.Msg) {
-		select {
-		case signal <- struct{}{}:
-		default:
-		}
-	})
-	return signal, func() { _ = sub.Unsubscribe() }, err // fails only on a closed connection
 }
 
 // Wait returns a task once it has its result.
@@ -203,24 +164,9 @@ func (q *Queue) Wait(ctx context.Context, id string) (*Entry, error) {
 func (q *Queue) Cancel(ctx context.Context, id string) (*Entry, error) {
 	e, err := q.Get(ctx, id)
 	if err == nil {
-		err = q.change(ctx, e, func(s *State) bool { return s.end(Result{ExitCode: exitCancelled, Error: "the task was cancelled"}) })
+		err = q.change(ctx, e, func(s *State) bool {
+			return s.end(Result{ExitCode: exitcode.Cancelled, Error: "the task was cancelled"})
+		})
 	}
 	return e, err
-}
-
-// change is update for a change that may end the task.
-func (q *Queue) change(ctx context.Context, e *Entry, change func(*State) bool) (err error) {
-	var ended time.Time
-	e.State, err = q.update(ctx, e.ID, func(s *State) bool {
-		changed := change(s)
-		ended = s.Ended
-		return changed
-	})
-	if err != nil || !e.Status.Final() {
-		return err
-	}
-	if ended.Equal(e.Ended) {
-		q.announce(ctx, e)
-	}
-	return q.wakeWaiters(ctx, e.ID)
 }

@@ -34,11 +34,12 @@ type Worker struct {
 	Done func(q *Queue, e *Entry, session string)
 	Log  func(text string)
 
-	// A task holds a slot, and a share of the floor; a suspect holds all of the floor.
-	slots, floor *semaphore.Weighted
-	running      atomic.Int64
-	leases       sync.Map // by stream sequence
-	busy         sync.WaitGroup
+	// A delivery holds one of the slots. An attempt also holds one share of the
+	// room, or all shares if its task must run alone.
+	slots, room *semaphore.Weighted
+	running     atomic.Int64
+	leases      sync.Map // by stream sequence
+	busy        sync.WaitGroup
 }
 
 // Running counts the attempts that are under way.
@@ -47,7 +48,7 @@ func (w *Worker) Running() int { return int(w.running.Load()) }
 // Start begins to take tasks, and goes on until ctx ends. wait returns when the
 // attempts that had begun by then are over.
 func (w *Worker) Start(ctx context.Context) (wait func(), err error) {
-	w.slots, w.floor = semaphore.NewWeighted(int64(w.Concurrency)), semaphore.NewWeighted(int64(w.Concurrency))
+	w.slots, w.room = semaphore.NewWeighted(int64(w.Concurrency)), semaphore.NewWeighted(int64(w.Concurrency))
 	consumers := make([]jetstream.Consumer, len(w.Queues))
 	for i, q := range w.Queues {
 		if consumers[i], err = q.consumer(ctx, w.Lease); err != nil {
@@ -105,7 +106,7 @@ func (w *Worker) pull(ctx context.Context, q *Queue, consumer jetstream.Consumer
 			_ = msg.Nak() // or else its lease runs out
 		case errors.Is(err, nats.ErrTimeout), waiting.Err() == context.DeadlineExceeded, ctx.Err() != nil:
 		default:
-			if err.Error() != complaint && !passing(err) {
+			if err.Error() != complaint && !transient(err) {
 				complaint = err.Error()
 				w.Log(fmt.Sprintf("cannot take tasks from %s: %v", q.Name, err))
 			}

@@ -18,11 +18,11 @@ type Checkout struct {
 
 func (c Checkout) tree() *Tree { return &Tree{GitDir: c.GitDir, Path: c.Path} }
 
-// litter lists the files that prepare left, which are no part of the work.
-func (c Checkout) litter() string { return c.Path + ".litter" }
+// leftovers names the list of the files that prepare left, which are no part of the work.
+func (c Checkout) leftovers() string { return c.Path + ".litter" }
 
 // Exists reports whether MoveTo has finished.
-func (c Checkout) Exists() bool { return exists(c.Path) && exists(c.litter()) }
+func (c Checkout) Exists() bool { return exists(c.Path) && exists(c.leftovers()) }
 
 // Head returns the commit that it is at, or "".
 func (c Checkout) Head(ctx context.Context) string {
@@ -40,7 +40,7 @@ func (c Checkout) MoveTo(ctx context.Context, commit string, prepare func() erro
 		if err := c.Store.administer(ctx, t, "worktree", "add", "--force", "--detach", "--no-checkout", c.Path, commit); err != nil {
 			return err
 		}
-	} else if err := os.Remove(c.litter()); err != nil {
+	} else if err := os.Remove(c.leftovers()); err != nil {
 		return err
 	}
 	if _, err := t.git(ctx, "reset", "--quiet", "--hard", commit); err != nil {
@@ -49,19 +49,19 @@ func (c Checkout) MoveTo(ctx context.Context, commit string, prepare func() erro
 	if err := prepare(); err != nil {
 		return err
 	}
-	litter, err := t.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	list, err := t.git(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(c.litter(), []byte(litter), 0o600)
+	return os.WriteFile(c.leftovers(), []byte(list), 0o600)
 }
 
 // Commit commits what has changed, if anything, and returns the commit that it is then at.
 func (c Checkout) Commit(ctx context.Context, email, message string) (string, error) {
 	t := c.tree()
 	_, err := t.git(ctx, "add", "--all")
-	if litter, _ := os.Stat(c.litter()); err == nil && litter != nil && litter.Size() > 0 {
-		_, err = t.git(ctx, "--literal-pathspecs", "reset", "--quiet", "--pathspec-file-nul", "--pathspec-from-file="+c.litter())
+	if list, _ := os.Stat(c.leftovers()); err == nil && list != nil && list.Size() > 0 {
+		_, err = t.git(ctx, "--literal-pathspecs", "reset", "--quiet", "--pathspec-file-nul", "--pathspec-from-file="+c.leftovers())
 	}
 	if err != nil {
 		return "", err
@@ -74,7 +74,7 @@ func (c Checkout) Commit(ctx context.Context, email, message string) (string, er
 
 // Remove deletes the worktree and all that is in it.
 func (c Checkout) Remove(ctx context.Context) error {
-	if err := os.Remove(c.litter()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(c.leftovers()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if !exists(c.Path) {

@@ -6,24 +6,15 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/term"
 
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
-)
-
-// Exit statuses.
-const (
-	ExitFailed     = 1
-	ExitUsage      = 2
-	ExitUnapproved = 3
-	ExitCancelled  = 130
 )
 
 // Formats are the values of --output-format.
@@ -31,10 +22,9 @@ var Formats = []string{"text", "json", "stream-json"}
 
 // A Printer follows one run.
 type Printer struct {
-	format         string
-	stdout, stderr *os.File
-	progress       bool
-	began          time.Time
+	format   string
+	progress bool
+	began    time.Time
 
 	mu       sync.Mutex
 	said     map[string]bool
@@ -46,17 +36,15 @@ type Printer struct {
 	lastCall map[string]string // by agent
 }
 
-// NewPrinter returns a printer for one of the Formats.
-func NewPrinter(format string, stdout, stderr *os.File) *Printer {
+// NewPrinter returns a printer for one of the Formats. It shows progress if
+// standard error is a terminal or, for text, if it is verbose.
+func NewPrinter(format string, verbose bool) *Printer {
 	return &Printer{
-		format: format, stdout: stdout, stderr: stderr, progress: term.IsTerminal(int(stderr.Fd())), began: time.Now(),
+		format: format, progress: verbose && format == "text" || term.IsTerminal(int(os.Stderr.Fd())), began: time.Now(),
 		said: map[string]bool{}, callers: map[string]string{}, lastCall: map[string]string{},
 		result: result{Type: "result", ModelUsage: map[string]modelUsage{}, Denials: []denial{}},
 	}
 }
-
-// ShowProgress has the run told on stderr, as it is for a terminal. Call it before Run.
-func (p *Printer) ShowProgress() { p.progress = true }
 
 // Run opens a session, submits the prompt, waits until all work has settled, and
 // closes the session. If ctx ends, it stops the work first.
@@ -94,12 +82,7 @@ func (p *Printer) follow(conn *nats.Conn) error {
 		names = []events.Name{"*"}
 	}
 	for _, name := range names {
-		sub, err := conn.Subscribe(events.EventSubject("*", name), func(msg *nats.Msg) {
-			var e events.Event
-			if wire.Unmarshal(msg.Data, &e) == nil {
-				p.see(&e)
-			}
-		})
+		sub, err := Subscribe(conn, name, p.see)
 		if err == nil {
 			err = sub.SetPendingLimits(-1, -1)
 		}
@@ -110,25 +93,17 @@ func (p *Printer) follow(conn *nats.Conn) error {
 	return nil
 }
 
-// catchUp returns when every event that has arrived is printed.
-func catchUp(conn *nats.Conn) {
-	done := make(chan struct{})
-	if conn.Barrier(func() { close(done) }) == nil {
-		<-done
-	}
-}
-
 func (p *Printer) see(e *events.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case e.Name == events.Shown && e.Slot == events.SlotNotice, e.Name == events.PluginChanged:
+	case IsNotice(e):
 		p.notice(e.Text)
 	case e.LackedApproval():
 		p.result.unapproved = true
 		p.notice(e.Error)
 	case p.progress:
-		Print(p.stderr, progress(e))
+		console.Progress(progress(e))
 	}
 	if p.result.count(e); p.format == "stream-json" {
 		p.stream(e)
@@ -147,7 +122,7 @@ func (p *Printer) Notices(notices []string) {
 func (p *Printer) notice(text string) {
 	if text != "" && !p.said[text] {
 		p.said[text] = true
-		Say(p.stderr, text)
+		console.Say(text)
 	}
 }
 
@@ -160,45 +135,21 @@ func (p *Printer) Finish(ctx context.Context, err error) (status int) {
 	}
 	answer, status, err := p.end.Judge(err, p.result.unapproved)
 	if p.end.Result != nil && p.end.Output != "" {
-		Print(p.stderr, p.end.Output)
+		console.Progress(p.end.Output)
 	}
 	if p.format != "text" {
 		p.result.finish(answer, err, status, time.Since(p.began))
 		if p.report != "" {
 			p.result.Errors = append(p.result.Errors, p.report)
 		}
-		_ = PrintJSON(p.stdout, p.result) // the status says it too
+		_ = console.PrintJSON(p.result) // the status says it too
 	} else if err == nil {
-		Print(p.stdout, answer)
+		console.Print(answer)
 	} else {
-		Print(p.stdout, p.report)
+		console.Print(p.report)
 	}
 	if err != nil {
-		Say(p.stderr, err.Error())
+		console.Say(err.Error())
 	}
 	return status
-}
-
-// ExitOf returns the status for an error that kept a task from running.
-func ExitOf(err error) int {
-	switch code := events.CodeOf(err); {
-	case slices.Contains([]events.Code{events.CodeInvalid, events.CodeNotFound}, code):
-		return ExitUsage
-	case code == events.CodeCancelled:
-		return ExitCancelled
-	}
-	return ExitFailed
-}
-
-// ExitOfTask returns the status for a TaskCompleted event.
-func ExitOfTask(e *events.Event) int {
-	switch {
-	case e.Outcome == events.Success:
-		return 0
-	case e.Outcome == events.Cancelled:
-		return ExitCancelled
-	case e.ErrorCode == events.CodeInvalid && e.Turns == 0:
-		return ExitUsage
-	}
-	return ExitFailed
 }

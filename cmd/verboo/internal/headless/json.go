@@ -2,13 +2,12 @@ package headless
 
 import (
 	"encoding/json"
-	"io"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/wire"
 )
 
 // The JSON formats have the shapes of Claude Code's, so that scripts carry over.
@@ -132,7 +131,7 @@ func (p *Printer) opened(main events.Agent, status events.Status) {
 		}
 	}
 	if p.format == "stream-json" {
-		_ = PrintJSON(p.stdout, p.start) // a closed pipe ends the process
+		_ = console.PrintJSON(p.start) // a closed pipe ends the process
 	}
 }
 
@@ -164,15 +163,6 @@ func (p *Printer) stream(e *events.Event) {
 		line.Parent = &caller
 	}
 	if line.Type = line.Message.Role; line.Type != "" && p.start.Type != "" {
-		_ = PrintJSON(p.stdout, line) // a closed pipe ends the process
+		_ = console.PrintJSON(line) // a closed pipe ends the process
 	}
-}
-
-// PrintJSON prints v on one line.
-func PrintJSON[T any](w io.Writer, v T) error {
-	data, err := wire.Marshal(v)
-	if err == nil {
-		_, err = w.Write(append(data, '\n'))
-	}
-	return err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/console"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/usertext"
 )
@@ -16,9 +17,9 @@ import (
 // idleLimit is how long a pipe may stay silent when there is a prompt without it.
 const idleLimit = 3 * time.Second
 
-// WithStdin adds what is piped or redirected into stdin to the prompt.
-func WithStdin(ctx context.Context, prompt string, stdin, stderr *os.File) (string, error) {
-	if info, err := stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
+// WithStdin adds what is piped or redirected into standard input to the prompt.
+func WithStdin(ctx context.Context, prompt string) (string, error) {
+	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
 		return prompt, nil
 	}
 	var text string
@@ -26,7 +27,7 @@ func WithStdin(ctx context.Context, prompt string, stdin, stderr *os.File) (stri
 	begun, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(ended)
-		limited := &io.LimitedReader{R: stdin, N: usertext.MaxBytes + 1}
+		limited := &io.LimitedReader{R: os.Stdin, N: usertext.MaxBytes + 1}
 		input := bufio.NewReader(limited)
 		_, _ = input.Peek(1) // Decode meets the same error
 		close(begun)
@@ -39,7 +40,7 @@ func WithStdin(ctx context.Context, prompt string, stdin, stderr *os.File) (stri
 		case <-begun:
 		case <-ctx.Done():
 		case <-time.After(idleLimit):
-			Say(stderr, fmt.Sprintf("nothing came on standard input in %v, so it is not read; \"< /dev/null\" spares the wait", idleLimit))
+			console.Say(fmt.Sprintf("nothing came on standard input in %v, so it is not read; \"< /dev/null\" spares the wait", idleLimit))
 			return prompt, nil
 		}
 	}

@@ -2,32 +2,14 @@ package headless
 
 import (
 	"fmt"
-	"os"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/verboo-kernel/verboo/cmd/internal/toolinput"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
-	"github.com/verboo-kernel/verboo/internal/prose"
 )
 
 const lineBytes = 100
-
-// Print prints text as whole lines. On a terminal, control characters stay text.
-func Print(f *os.File, text string) {
-	if text == "" {
-		return
-	}
-	if term.IsTerminal(int(f.Fd())) {
-		text = prose.Printable(text)
-	}
-	fmt.Fprintln(f, strings.TrimSuffix(text, "\n"))
-}
-
-// Say prints a message of verboo's own.
-func Say(f *os.File, text string) { Print(f, "verboo: "+text) }
 
 // Transcribe returns what a reader of a whole session wants to see of an event.
 func Transcribe(e *events.Event) string {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
@@ -48,13 +49,13 @@ func Leave(ctx context.Context, c *sdk.Client, main events.Ref) error {
 func (end Ending) Judge(err error, unapproved bool) (answer string, status int, _ error) {
 	switch e := end.Result; {
 	case e != nil && e.Outcome != events.Success:
-		return e.LastAssistantMessage, ExitOfTask(e), &events.Error{Code: e.ErrorCode, Message: e.Error}
+		return e.LastAssistantMessage, exitcode.OfTask(e), &events.Error{Code: e.ErrorCode, Message: e.Error}
 	case err != nil:
-		return end.Output, ExitOf(err), err
+		return end.Output, exitcode.Of(err), err
 	case e == nil:
 		return end.Output, end.ExitCode, nil
 	case unapproved:
-		return e.LastAssistantMessage, ExitUnapproved, nil
+		return e.LastAssistantMessage, exitcode.Unapproved, nil
 	}
 	return end.Result.LastAssistantMessage, 0, nil
 }

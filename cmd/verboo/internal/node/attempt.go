@@ -8,6 +8,7 @@ import (
 
 	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/kernel/journal"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
@@ -28,7 +29,7 @@ func (s *site) run(ctx context.Context, e *queue.Entry) queue.Result {
 }
 
 func failure(err error) queue.Result {
-	return queue.Result{ExitCode: headless.ExitOf(err), Error: err.Error()}
+	return queue.Result{ExitCode: exitcode.Of(err), Error: err.Error()}
 }
 
 // attempt runs a task's session in a folder, from where its journal ends.
@@ -57,11 +58,11 @@ func (s *site) attempt(ctx context.Context, e *queue.Entry, dir string) queue.Re
 	result := queue.Result{Usage: t.usage}
 	if result.Answer, result.ExitCode, err = end.Judge(err, t.unapproved != ""); err != nil {
 		result.Error = err.Error()
-	} else if result.ExitCode == headless.ExitUnapproved {
+	} else if result.ExitCode == exitcode.Unapproved {
 		result.Error = t.unapproved
 	}
 	// A time that the task has already waited for is no new request.
-	if result.ExitCode == headless.ExitFailed && end.Result != nil && end.Result.AgentID == events.MainAgent && !t.retryAt.Equal(e.Result.RetryAt) {
+	if result.ExitCode == exitcode.Failed && end.Result != nil && end.Result.AgentID == events.MainAgent && !t.retryAt.Equal(e.Result.RetryAt) {
 		result.RetryAt, result.Stays = t.retryAt, !t.retryAt.IsZero()
 	}
 	return result

@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/clip"
-	"github.com/verboo-kernel/verboo/internal/gitrun"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/internal/worktree"
 	"github.com/verboo-kernel/verboo/kernel/journal"
@@ -33,16 +30,17 @@ func (s *site) runInCheckout(ctx context.Context, e *queue.Entry) (result queue.
 	if e.Task.Commit == "" {
 		return failure(events.Errorf(events.CodeInvalid, "a task on a hub needs a commit"))
 	}
-	c, err := s.checkoutFor(ctx, e)
-	if s.kept.Delete(e.Session); err == nil {
+	c, err := s.prepareCheckout(ctx, e)
+	s.kept.Delete(e.Session)
+	if err == nil {
 		if result = s.attempt(ctx, e, c.Path); result.RetryAt.IsZero() && ctx.Err() == nil {
 			result.Bundle, err = s.pack(ctx, e, c)
 			result.Stays = err != nil
 		}
 	}
 	if err != nil {
-		result.ExitCode, result.Error = headless.ExitOf(err), fmt.Sprintf("on %s: %v", s.node.Name, err)
-		if result.ExitCode == headless.ExitFailed && e.Attempt <= maxSetbacks {
+		result.ExitCode, result.Error = exitcode.Of(err), fmt.Sprintf("on %s: %v", s.node.Name, err)
+		if result.ExitCode == exitcode.Failed && e.Attempt <= maxSetbacks {
 			result.RetryAt = time.Now().Add(time.Second << (e.Attempt - 1))
 		}
 	}
@@ -54,7 +52,7 @@ func (s *site) tidy(e *queue.Entry, session string) {
 	if s.remote == "" || s.booted() == nil {
 		return
 	}
-	switch c, ok := s.checkout(session); {
+	switch c, ok := s.checkoutOf(session); {
 	case !ok:
 	case !e.Status.Final() && e.Session == session:
 		s.keep(e, c)
@@ -80,30 +78,30 @@ func (s *site) remove(c worktree.Checkout) {
 	}
 }
 
-func (s *site) at(name string) worktree.Checkout {
+func (s *site) checkoutNamed(name string) worktree.Checkout {
 	return worktree.Checkout{
 		Store: worktree.Store(filepath.Join(s.project.StateDir, "worktrees")), GitDir: filepath.Join(s.dir, ".git"),
 		Path: filepath.Join(s.project.StateDir, "checkouts", name),
 	}
 }
 
-// checkout returns the worktree that a session was started in, if that is still there.
-func (s *site) checkout(session string) (c worktree.Checkout, ok bool) {
+// checkoutOf returns the worktree that a session was started in, if that is still there.
+func (s *site) checkoutOf(session string) (c worktree.Checkout, ok bool) {
 	_, _ = journal.Read(s.kernel.Store.Path(session, events.MainAgent), 0, func(first *events.Event) bool { // none is no fault
-		c = s.at(filepath.Base(first.Cwd))
+		c = s.checkoutNamed(filepath.Base(first.Cwd))
 		return false
 	})
 	return c, c.Path != "" && c.Exists()
 }
 
-func (s *site) checkoutFor(ctx context.Context, e *queue.Entry) (c worktree.Checkout, err error) {
+func (s *site) prepareCheckout(ctx context.Context, e *queue.Entry) (c worktree.Checkout, err error) {
 	ctx, cancel := context.WithTimeout(ctx, gitLimit)
 	defer cancel()
-	if err := s.with(ctx, func(clone queue.Clone) error { return s.queue.Obtain(ctx, clone, e.Task) }); err != nil {
+	if err := s.withClone(ctx, func(clone queue.Clone) error { return s.queue.Obtain(ctx, clone, e.Task) }); err != nil {
 		return c, err
 	}
 	if e.Attempt > 1 {
-		if c, ok := s.checkout(e.Session); ok {
+		if c, ok := s.checkoutOf(e.Session); ok {
 			return c, nil
 		}
 		// A journal cannot go on without its files.
@@ -111,7 +109,7 @@ func (s *site) checkoutFor(ctx context.Context, e *queue.Entry) (c worktree.Chec
 			return c, err
 		}
 	}
-	c = s.at(queue.NewID())
+	c = s.checkoutNamed(queue.NewID())
 	if spare := s.spare.Swap(nil); spare != nil {
 		if c = *spare; c.Head(ctx) == e.Task.Commit {
 			return c, nil
@@ -143,45 +141,9 @@ func (s *site) pack(ctx context.Context, e *queue.Entry, c worktree.Checkout) (s
 	return s.queue.Pack(ctx, queue.Clone(s.dir), e.ID, tip, e.Task.Commit)
 }
 
-// with clones the repository and boots its kernel, if that has yet to be done,
-// and calls use while nothing else fetches.
-func (s *site) with(ctx context.Context, use func(queue.Clone) error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.kernel == nil {
-		if err := s.clone(ctx); err != nil {
-			return err
-		}
-		if err := s.boot(); err != nil {
-			return fmt.Errorf("start in %s: %s", s.dir, err.Error()) // without its code, since the fault is not the task's
-		}
-		s.dropStale(ctx)
-	}
-	return use(queue.Clone(s.dir))
-}
-
-func (s *site) cloned() bool {
-	_, err := os.Stat(s.dir)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-func (s *site) clone(ctx context.Context) error {
-	if s.cloned() {
-		return nil
-	}
-	partial := s.dir + ".partial"
-	if err := os.RemoveAll(partial); err != nil {
-		return err
-	}
-	if _, err := gitrun.Output(ctx, filepath.Dir(s.dir), "clone", "--quiet", "--", s.remote, partial); err != nil {
-		return err
-	}
-	return os.Rename(partial, s.dir)
-}
-
 // dropStale removes what an earlier run left, apart from the worktrees of tasks that may go on here.
 func (s *site) dropStale(ctx context.Context) {
-	left, _ := filepath.Glob(s.at("*").Path)
+	left, _ := filepath.Glob(s.checkoutNamed("*").Path)
 	if len(left) == 0 {
 		return
 	}
@@ -194,53 +156,14 @@ func (s *site) dropStale(ctx context.Context) {
 		if e.Status.Final() || e.Node != s.node.Name {
 			continue
 		}
-		if c, ok := s.checkout(e.Session); ok {
+		if c, ok := s.checkoutOf(e.Session); ok {
 			needed[c.Path] = true
 			s.keep(e, c)
 		}
 	}
 	for _, path := range left {
 		if name := filepath.Base(path); !needed[path] && !strings.Contains(name, ".") {
-			s.remove(s.at(name))
+			s.remove(s.checkoutNamed(name))
 		}
 	}
-}
-
-// warm fetches the repository, starts its kernel and shell, and readies a
-// worktree at the tip of the default branch, for the next task.
-func (s *site) warm(ctx context.Context, r queue.Warming) {
-	s.warming.Lock()
-	defer s.warming.Unlock()
-	if ctx.Err() != nil || !r.Clone && !s.cloned() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, gitLimit)
-	defer cancel()
-	if err := s.ready(ctx); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
-		s.node.Log(fmt.Sprintf("%s was not warmed: %v", s.queue.Name, err))
-	}
-}
-
-func (s *site) ready(ctx context.Context) error {
-	if err := s.with(ctx, func(clone queue.Clone) error { return clone.Fetch(ctx) }); err != nil {
-		return err
-	}
-	if s.has("shell") {
-		_, _, _ = s.kernel.Host.Start(ctx, "shell") // a task would say what is wrong with it
-	}
-	tip := queue.Clone(s.dir).Commit(ctx, "origin/HEAD")
-	if tip == "" {
-		return errors.New("its remote has no default branch")
-	}
-	c := s.at(queue.NewID())
-	if spare := s.spare.Swap(nil); spare != nil {
-		c = *spare
-	}
-	if !c.Exists() || c.Head(ctx) != tip {
-		if err := s.fill(ctx, c, tip); err != nil {
-			return err
-		}
-	}
-	s.spare.Store(&c)
-	return nil
 }

@@ -76,10 +76,11 @@ func (n *Node) Serve(ctx context.Context, ready func()) error {
 		return err
 	}
 	defer stop()
-	err = n.Store.Enlist(func() queue.Node {
+	err = n.Store.AnswerRollCalls(func() queue.Node {
 		d := queue.Node{Name: n.Name, Version: n.Version, Started: started, Running: w.Running(), Concurrency: n.Concurrency, Draining: ctx.Err() != nil}
 		for name, s := range n.sites {
-			if d.Queues = append(d.Queues, name); s.spare.Load() != nil {
+			d.Queues = append(d.Queues, name)
+			if s.spare.Load() != nil {
 				d.Warm = append(d.Warm, name)
 			}
 		}
@@ -93,7 +94,8 @@ func (n *Node) Serve(ctx context.Context, ready func()) error {
 		return err
 	}
 	ready()
-	if <-ctx.Done(); w.Running() > 0 {
+	<-ctx.Done()
+	if w.Running() > 0 {
 		n.Log(fmt.Sprintf("draining: waiting for the running tasks (%d); a second signal leaves them for the next start", w.Running()))
 	}
 	wait()

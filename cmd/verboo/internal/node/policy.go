@@ -11,6 +11,7 @@ import (
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
 // request describes a task's session. Where the task and the node both say
@@ -56,8 +57,7 @@ func tighter[N int | int64](a, b N) N {
 
 // stricter never leaves a node's sandbox, in which even allowed commands are confined.
 func stricter(node, asked events.PermissionMode) events.PermissionMode {
-	rising := []events.PermissionMode{events.ModePlan, events.ModeDefault, events.ModeAcceptEdits, events.ModeSandbox, events.ModeBypass}
-	if node == events.ModeSandbox && asked != events.ModePlan || slices.Index(rising, asked) > slices.Index(rising, node) {
+	if node == events.ModeSandbox && asked != events.ModePlan || permission.Wider(asked, node) {
 		return node
 	}
 	return asked
@@ -70,7 +70,7 @@ func (s *site) vet(ctx context.Context, e *queue.Entry, main events.Ref) error {
 	for plugin, needed := range map[string]bool{
 		"verify": t.Verify != "", "agents": t.Agent != "", "worktree": t.Worktree, "remote": len(t.Deny) > 0, "budget": t.Budget != queue.Budget{},
 	} {
-		if needed && !s.has(plugin) {
+		if needed && !s.hasPlugin(plugin) {
 			return events.Errorf(events.CodeInvalid, "the task needs the plugin %s, which the settings of %s switch off", plugin, s.node.Name)
 		}
 	}
@@ -90,6 +90,6 @@ func (s *site) vet(ctx context.Context, e *queue.Entry, main events.Ref) error {
 	return err
 }
 
-func (s *site) has(plugin string) bool {
+func (s *site) hasPlugin(plugin string) bool {
 	return slices.ContainsFunc(s.kernel.Host.Status(), func(p events.PluginStatus) bool { return p.Manifest.Name == plugin })
 }

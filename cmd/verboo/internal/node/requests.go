@@ -34,7 +34,7 @@ func (n *Node) siteOf(ctx context.Context, r queue.LogRequest) (*site, error) {
 	if s == nil || !events.IsName(r.Session) || !s.cloned() {
 		return nil, events.Errorf(events.CodeNotFound, "%s has no such session", n.Name)
 	}
-	return s, s.with(ctx, func(queue.Clone) error { return nil })
+	return s, s.withClone(ctx, func(queue.Clone) error { return nil })
 }
 
 func (n *Node) readUsage(ctx context.Context, r queue.LogRequest) (events.Usage, error) {

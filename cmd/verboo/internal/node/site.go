@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/verboo-kernel/verboo/cmd/verboo/internal/headless"
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/internal/wire"
@@ -50,7 +51,7 @@ func (s *site) boot() error {
 	conn, err := k.FrontEnd("_serve")
 	for _, name := range []events.Name{events.Shown, events.PluginChanged} {
 		if err == nil {
-			err = subscribe(conn, name, s.notice)
+			_, err = headless.Subscribe(conn, name, s.notice)
 		}
 	}
 	if err != nil {
@@ -64,17 +65,8 @@ func (s *site) boot() error {
 	return nil
 }
 
-func subscribe(conn *nats.Conn, name events.Name, handle func(*events.Event)) error {
-	_, err := conn.Subscribe(events.EventSubject("*", name), func(msg *nats.Msg) {
-		if e := new(events.Event); wire.Unmarshal(msg.Data, e) == nil {
-			handle(e)
-		}
-	})
-	return err
-}
-
 func (s *site) notice(e *events.Event) {
-	if e.Text != "" && (e.Slot == events.SlotNotice || e.Name == events.PluginChanged) {
+	if e.Text != "" && headless.IsNotice(e) {
 		s.node.Log(e.Text)
 	}
 }
@@ -112,7 +104,8 @@ func (s *site) close() error {
 	s.warming.Lock()
 	defer s.warming.Unlock()
 	s.shut()
-	if s.keeping.Wait(); s.kernel == nil {
+	s.keeping.Wait()
+	if s.kernel == nil {
 		return nil
 	}
 	if s.recorder != nil {
