@@ -6,7 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -29,7 +29,6 @@ const (
 	// closeLimit bounds the wait for stopped tasks and their subscribers.
 	closeLimit = 20 * time.Second
 	drainLimit = 2 * time.Second
-	maxNotices = 100
 )
 
 // Options are what a kernel is made of.
@@ -127,10 +126,7 @@ func (k *Kernel) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeLimit)
 	defer cancel()
 	k.mu.Lock()
-	open := make([]string, 0, len(k.sessions))
-	for id := range k.sessions {
-		open = append(open, id)
-	}
+	open := slices.Collect(maps.Keys(k.sessions))
 	k.mu.Unlock()
 
 	failures := make([]error, len(open))
@@ -153,46 +149,12 @@ func (k *Kernel) Close() error {
 	return errors.Join(failures...)
 }
 
-// Notices returns what the user has been told, or has yet to be.
-func (k *Kernel) Notices() []string {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return slices.Clone(k.notices)
-}
-
-// notice tells the user something once. It is kept for front ends that come later.
-func (k *Kernel) notice(text string) {
-	text = k.Mask.Text(text)
-	k.mu.Lock()
-	known := slices.Contains(k.notices, text)
-	if !known {
-		k.notices = append(k.notices[max(len(k.notices)-maxNotices, 0):], text)
-	}
-	k.mu.Unlock()
-	if !known {
-		k.Announce(&events.Event{Name: events.Shown, Slot: events.SlotNotice, Text: text})
-	}
-}
-
-func (k *Kernel) pluginChanged(s events.PluginStatus) {
-	e := &events.Event{Name: events.PluginChanged, Plugin: s.Manifest.Name, Reason: string(s.State), Error: s.Error, Attempt: s.Restarts}
-	switch {
-	case s.State == events.PluginFailed:
-		e.Text = fmt.Sprintf("plugin %s keeps failing, and is off: %s", e.Plugin, s.Error)
-	case s.State == events.PluginCrashed:
-		e.Text = fmt.Sprintf("plugin %s stopped: %s", e.Plugin, s.Error)
-	case s.Restarts > 0:
-		e.Text = fmt.Sprintf("plugin %s was restarted", e.Plugin)
-	}
-	k.Announce(e)
-}
-
 func (k *Kernel) declare(m events.Manifest) {
 	if k.meter == nil {
 		return
 	}
 	if err := k.meter.Declare(m.Name, m.Metrics); err != nil {
-		k.notice(fmt.Sprintf("plugin %s: %v", m.Name, err))
+		k.notice(err.Error()) // which names the plugin
 	}
 }
 

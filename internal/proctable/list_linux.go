@@ -19,15 +19,25 @@ func Members(group int) ([]Process, error) {
 	})
 }
 
-func list(wanted func(id int) bool) ([]Process, error) {
+// IDs is the cheapest list. It may include zombies.
+func IDs() (ids []int, err error) {
 	entries, err := os.ReadDir("/proc")
-	var all []Process
 	for _, entry := range entries {
-		id, err := strconv.Atoi(entry.Name())
-		if err != nil || !wanted(id) {
+		if id, err := strconv.Atoi(entry.Name()); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+func list(wanted func(id int) bool) ([]Process, error) {
+	ids, err := IDs()
+	var all []Process
+	for _, id := range ids {
+		if !wanted(id) {
 			continue
 		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat") // empty if it has just ended
+		stat, _ := os.ReadFile("/proc/" + strconv.Itoa(id) + "/stat") // empty if it has just ended
 		afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
 		p, state := Process{ID: id}, ""
 		if _, err := fmt.Sscan(string(afterName), &state, &p.Parent, &p.Group); err == nil && state != "Z" {

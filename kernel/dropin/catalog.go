@@ -88,49 +88,53 @@ var errSlow = fmt.Errorf("it did not start within %v", host.Patience)
 // setup with the same key.
 func (c *Catalog) learn(asking *sync.WaitGroup, p *Plugin, setup, key events.Setup) {
 	data, _ := wire.Marshal(key) // plain data
-	known, ok := c.recall(p.File, digest(data))
-	if ok = ok && !c.Patient; ok {
-		p.adopt(known)
-		if known.Fault != errSlow.Error() {
-			return
-		}
+	id := digest(data)
+	known, ok := c.recall(p.File, id)
+	if !ok || c.Patient {
+		await := c.askInBackground(p.File, setup, id)
+		asking.Go(func() { p.adopt(await()) })
+		return
 	}
-	f := p.File
-	slow := answer{Setup: digest(data), Stamps: map[string]string{f.Path: stamp(f.Path)}, Fault: errSlow.Error()}
+	p.adopt(known)
+	if known.Fault == errSlow.Error() { // for the next start
+		c.askInBackground(p.File, setup, id)
+	}
+}
+
+// askInBackground remembers a file's answer whenever that comes. await returns
+// the answer or, if the catalog's patience ends first, one with the fault errSlow.
+func (c *Catalog) askInBackground(f File, setup events.Setup, key string) (await func() answer) {
+	slow := answer{Setup: key, Stamps: map[string]string{f.Path: stamp(f.Path)}, Fault: errSlow.Error()}
 	answered := make(chan answer, 1)
-	var first sync.Once
+	var markSlow sync.Once
 	c.background.Go(func() {
-		a := c.ask(f, setup, slow.Setup)
-		first.Do(func() {})
+		a := c.ask(f, setup, key)
+		markSlow.Do(func() {}) // so that the mark cannot replace the answer
 		if c.ctx.Err() == nil {
 			c.remember(f, a)
 		}
 		answered <- a
 		c.prune()
 	})
-	if ok {
-		return
-	}
-	asking.Go(func() {
-		var late <-chan time.Time
-		if !c.Patient {
-			late = time.After(host.Patience)
+	return func() answer {
+		if c.Patient {
+			return <-answered
 		}
 		select {
 		case a := <-answered:
-			p.adopt(a)
-		case <-late:
-			first.Do(func() { c.remember(f, slow) })
-			p.adopt(slow)
+			return a
+		case <-time.After(host.Patience):
+			markSlow.Do(func() { c.remember(f, slow) })
+			return slow
 		}
-	})
+	}
 }
 
 func (p *Plugin) adopt(a answer) {
-	if p.Fault = nil; a.Fault != "" {
+	if a.Fault != "" {
 		p.Fault = errors.New(a.Fault)
 	} else {
-		p.Manifest, p.Stamp = a.Manifest, fmt.Sprint(a.Stamps)
+		p.Manifest, p.Stamp, p.Fault = a.Manifest, fmt.Sprint(a.Stamps), nil
 	}
 }
 
@@ -154,30 +158,4 @@ func (c *Catalog) ask(f File, setup events.Setup, key string) answer {
 		a.Stamps[path] = stamp(path)
 	}
 	return a
-}
-
-// A trial is one run of a file, with no kernel behind its host.
-type trial struct {
-	*host.Host
-	manifest events.Manifest
-	alive    context.Context // ends with the process
-	kill     func()
-	cwd      string
-}
-
-func startTrial(ctx context.Context, f File, setup events.Setup, o host.Options) (*trial, error) {
-	if err := f.inspect(); err != nil {
-		return nil, err
-	}
-	h, err := host.Alone(o)
-	if err != nil {
-		return nil, err
-	}
-	h.Add(host.Source{Manifest: events.Manifest{Name: f.Name}, Setup: setup, Command: []string{f.Path}, Foreign: true})
-	alive, kill, err := h.Start(ctx, f.Name)
-	if err != nil {
-		h.Close()
-		return nil, err
-	}
-	return &trial{h, h.Status()[0].Manifest, alive, kill, setup.Cwd}, nil
 }

@@ -44,40 +44,12 @@ func (c *Catalog) Discover(s Search) (Found, error) {
 	if err != nil {
 		return found, err
 	}
-	declare := func(files []File, needTrust bool) ([]Plugin, error) {
-		if len(files) == 0 {
-			return nil, nil
-		}
-		sofar, err := settings.Load(s.Project, append(slices.Clone(found.Claims), anyKey), s.TrustOnce)
-		if err != nil || needTrust && !sofar.Trusted {
-			return nil, err
-		}
-		var enabled []File
-		for _, f := range files {
-			if sofar.Enabled(f.Name) {
-				enabled = append(enabled, f)
-			} else {
-				found.Off = append(found.Off, f)
-			}
-		}
-		setupOf, err := s.Prepare(sofar)
-		if err != nil {
-			return nil, err
-		}
-		plugins := c.Declare(enabled, setupOf)
-		for i, p := range plugins {
-			if needTrust { // what trust covers cannot depend on having it
-				p.Manifest.TrustFiles, plugins[i].trusted = nil, stamp(p.Path)
-			}
-			found.Claims = append(found.Claims, p.Manifest)
-		}
-		return plugins, nil
-	}
-	own, err := declare(slices.Concat(user, named), false)
+	own, err := c.admit(s, &found, slices.Concat(user, named), false)
 	if err != nil {
 		return found, err
 	}
-	projects, err := declare(project, true)
+	projects, err := c.admit(s, &found, project, true)
+	// Those that the command line names are the strongest.
 	split := slices.IndexFunc(own, func(p Plugin) bool { return slices.Contains(named, p.File) })
 	if split < 0 {
 		split = len(own)
@@ -87,6 +59,37 @@ func (c *Catalog) Discover(s Search) (Found, error) {
 		found.Claims = append(found.Claims, anyKey)
 	}
 	return found, err
+}
+
+// admit declares the files that the settings let run, and adds their claims to found.
+func (c *Catalog) admit(s Search, found *Found, files []File, needTrust bool) ([]Plugin, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	current, err := settings.Load(s.Project, append(slices.Clone(found.Claims), anyKey), s.TrustOnce)
+	if err != nil || needTrust && !current.Trusted {
+		return nil, err
+	}
+	var enabled []File
+	for _, f := range files {
+		if current.Enabled(f.Name) {
+			enabled = append(enabled, f)
+		} else {
+			found.Off = append(found.Off, f)
+		}
+	}
+	setupOf, err := s.Prepare(current)
+	if err != nil {
+		return nil, err
+	}
+	plugins := c.Declare(enabled, setupOf)
+	for i, p := range plugins {
+		if needTrust { // what trust covers cannot depend on having it
+			p.Manifest.TrustFiles, plugins[i].trusted = nil, stamp(p.Path)
+		}
+		found.Claims = append(found.Claims, p.Manifest)
+	}
+	return plugins, nil
 }
 
 func (s Search) files() (user, project, named []File, err error) {

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"context"
-
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/kernel/bus"
 	"github.com/verboo-kernel/verboo/kernel/mask"
@@ -29,14 +27,4 @@ func Alone(o Options) (*Host, error) {
 	h := New(o)
 	h.alone = true
 	return h, nil
-}
-
-// Start starts a plugin that was added, unless it is running. alive ends with
-// that run, and its cause says why; kill ends the run at once.
-func (h *Host) Start(ctx context.Context, name string) (alive context.Context, kill func(), err error) {
-	running, err := h.find(name).instance(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	return running.alive, func() { running.kill(errStopped) }, nil
 }

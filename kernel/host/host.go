@@ -4,19 +4,15 @@ package host
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/kernel/bus"
 	"github.com/verboo-kernel/verboo/kernel/mask"
 )
@@ -91,6 +87,16 @@ func (h *Host) Add(sources ...Source) {
 	for _, p := range added {
 		p.startIfEager()
 	}
+}
+
+// Start starts a plugin that was added, unless it is running. alive ends with
+// that run, and its cause says why; kill ends the run at once.
+func (h *Host) Start(ctx context.Context, name string) (alive context.Context, kill func(), err error) {
+	running, err := h.find(name).instance(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return running.alive, func() { running.kill(errStopped) }, nil
 }
 
 // Remove withdraws a plugin's offers, and waits for it to stop.
@@ -197,47 +203,4 @@ func (h *Host) find(name string) *plugin {
 		}
 	}
 	return nil
-}
-
-// Limits on calls that name none.
-const (
-	toolTimeout = 2 * time.Minute
-	callTimeout = 30 * time.Second
-)
-
-func timeout(ms int64, otherwise time.Duration) time.Duration {
-	if ms == 0 {
-		return otherwise
-	}
-	return time.Duration(ms) * time.Millisecond
-}
-
-// call starts the plugin if need be and makes one request of it, which is never
-// repeated. A negative limit is none.
-func call[Request, Result any](ctx context.Context, p *plugin, limit time.Duration, verb events.Verb[Request, Result], request Request) (result Result, err error) {
-	running, err := p.instance(ctx)
-	if err != nil {
-		return result, err
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(running.alive, func() { cancel(wire.ErrGone) })()
-	defer running.watch()()
-	p.calls.Add(1)
-	if limit > 0 {
-		defer time.AfterFunc(limit, func() {
-			cancel(events.Errorf(events.CodeTimeout, "timeout: plugin %s did not answer within %v", p.name, limit))
-		}).Stop()
-	}
-	result, err = wire.Call(ctx, p.host.Conn, events.PluginSubject(p.name), verb, request)
-	switch {
-	case errors.Is(err, wire.ErrGone):
-		err = events.Errorf(events.CodeUnavailable, "plugin %s stopped during the call, whose outcome is unknown: %v", p.name, context.Cause(running.alive))
-	case errors.Is(err, nats.ErrNoResponders):
-		running.kill(errors.New("it left the bus"))
-		err = events.Errorf(events.CodeUnavailable, "plugin %s is not on the bus, so the call was not made", p.name)
-	case errors.Is(err, nats.ErrMaxPayload):
-		err = fmt.Errorf("the call is larger than the limit of %d MB", bus.MaxMessage>>20)
-	}
-	return result, err
 }

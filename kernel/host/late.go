@@ -15,8 +15,8 @@ const Patience = 2 * time.Second
 type wait struct {
 	offer   string
 	limitMs int64 // the offer's own
-	// usual is a foreign plugin's limit if the offer has none, and late is what is
-	// left of that once it has outlasted it.
+	// usual is a foreign plugin's limit if the offer has none. late is the shorter
+	// one that applies once the plugin has been too slow.
 	usual, late time.Duration
 }
 

@@ -113,16 +113,17 @@ func (p *plugin) drain() {
 		q.mu.Unlock()
 
 		if d.done != nil {
-			d.done(p.insist(d.event))
-		} else if p.hand(d.event, false) != nil {
+			d.done(p.deliverDurable(d.event))
+		} else if p.deliver(d.event, false) != nil {
 			q.dropped.Add(1)
 		}
 	}
 }
 
-func (p *plugin) insist(e *events.Event) (handled bool) {
+// deliverDurable tries until the plugin has handled e, or there is no hope of that.
+func (p *plugin) deliverDurable(e *events.Event) (handled bool) {
 	for attempt := 1; ; attempt++ {
-		err := p.hand(e, true)
+		err := p.deliver(e, true)
 		if err == nil || p.ctx.Err() != nil {
 			return err == nil
 		}
@@ -138,8 +139,8 @@ func (p *plugin) insist(e *events.Event) (handled bool) {
 	}
 }
 
-// hand matches e again, since the plugin's manifest may have changed meanwhile.
-func (p *plugin) hand(e *events.Event, durable bool) error {
+// deliver matches e again, since the plugin's manifest may have changed meanwhile.
+func (p *plugin) deliver(e *events.Event, durable bool) error {
 	for _, s := range p.host.Offers().subscriptions {
 		if s.plugin == p && s.Durable == durable && s.wants(e) {
 			if _, err := call(p.ctx, p, callTimeout, events.Deliver, events.EventCall{Index: s.index, Filter: s.Filter, Event: *e}); err != nil {
@@ -159,6 +160,7 @@ func (h *Host) Drain(limit time.Duration) {
 		p.queue.mu.Unlock()
 		if busy {
 			queues.Add(1)
+			// No durable subscriber gets this event. It marks the end of the queue.
 			p.enqueue(delivery{&events.Event{Name: events.Acknowledged}, func(bool) { queues.Done() }})
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/verboo-kernel/verboo/internal/proctable"
 )
 
 // wardenScript keeps the last line that it reads: the sessions that are live.
@@ -79,7 +81,8 @@ func Sweep(sessions []string) {
 	killed := map[int]bool{}
 	for more := true; more; { // until a pass finds nobody who forked meanwhile
 		more = false
-		for _, pid := range processes() {
+		pids, _ := proctable.IDs() // there is nobody to tell
+		for _, pid := range pids {
 			if sid, err := unix.Getsid(pid); err == nil && !killed[pid] && slices.Contains(sessions, strconv.Itoa(sid)) {
 				killed[pid], more = true, true
 				_ = unix.Kill(pid, unix.SIGKILL)

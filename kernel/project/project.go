@@ -42,8 +42,8 @@ func homes(getenv func(string) string) (p events.Project, err error) {
 		p.UserHome = p.Home
 	case p.Home == "":
 		p.Home = filepath.Join(p.UserHome, ".verboo")
-	case strings.HasPrefix(p.Home, "~/"): // as a service file or .env leaves it
-		p.Home = filepath.Join(p.UserHome, p.Home[2:])
+	default:
+		p.Home = pathname.Expand(p.UserHome, p.Home) // a service file or .env leaves "~/" as it is
 	}
 	if err := os.MkdirAll(p.Home, 0o700); err != nil {
 		return p, fmt.Errorf("make verboo's folder (VERBOO_HOME moves it): %w", err)

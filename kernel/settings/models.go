@@ -112,11 +112,3 @@ func (l *loader) allowedProviders(n userjson.Node) error {
 	l.AllowedProviders = names
 	return nil
 }
-
-// put sets an entry of a map that may not exist yet.
-func put[V any](m *map[string]V, key string, v V) {
-	if *m == nil {
-		*m = map[string]V{}
-	}
-	(*m)[key] = v
-}

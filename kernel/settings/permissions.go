@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/internal/prose"
+	"github.com/verboo-kernel/verboo/internal/pathname"
 	"github.com/verboo-kernel/verboo/internal/userjson"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
@@ -51,10 +51,6 @@ func (l *loader) grants(list userjson.Node, apply func(userjson.Node) error) err
 	return nil
 }
 
-func (l *loader) notice(format string, args ...any) {
-	l.Notices = append(l.Notices, prose.Visible(fmt.Sprintf(format, args...)))
-}
-
 func (l *loader) rule(list *[]events.Rule) func(userjson.Node) error {
 	return func(n userjson.Node) error {
 		text, err := word(n)
@@ -77,11 +73,10 @@ func (l *loader) directory(n userjson.Node) error {
 		return err
 	case dir == "":
 		return n.Fault(errors.New("a folder's name cannot be empty"))
-	case dir == "~" || strings.HasPrefix(dir, "~/"):
-		dir = filepath.Join(l.project.UserHome, dir[1:])
-	case !filepath.IsAbs(dir):
-		dir = filepath.Join(l.project.Root, dir)
+	case dir == "~":
+		dir = l.project.UserHome
 	}
+	dir = pathname.Absolute(l.project.UserHome, l.project.Root, dir)
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
@@ -99,15 +94,10 @@ func (l *loader) mode(n userjson.Node) error {
 		}
 		l.notice("%v (using default)", fault)
 	}
-	if latitude(mode) <= latitude(cmp.Or(l.Policy.Mode, events.ModeDefault)) || !l.withheld(n.Key) {
+	if !permission.Wider(mode, cmp.Or(l.Policy.Mode, events.ModeDefault)) || !l.withheld(n.Key) {
 		l.Policy.Mode = mode
 	}
 	return nil
-}
-
-// latitude ranks modes by how much they let an agent do.
-func latitude(mode events.PermissionMode) int {
-	return slices.Index([]events.PermissionMode{events.ModePlan, events.ModeDefault, events.ModeAcceptEdits, events.ModeSandbox, events.ModeBypass}, mode)
 }
 
 func (l *loader) defaults(n userjson.Node) error {

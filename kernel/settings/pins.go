@@ -46,13 +46,13 @@ func (a pins) equal(b pins) bool {
 // files that have not been touched.
 func pinProject(p events.Project, manifests []events.Manifest, layers []layer, known pins) (pins, error) {
 	w := pinWalk{root: p.Root, known: known, found: pins{}}
-	names := presentTrustFiles(p, manifests)
+	names := trustFiles(manifests)
 	for _, m := range manifests {
 		if p.Root != p.UserHome { // there, they are the user's own
-			names = append(names, presentTrustFiles(p, []events.Manifest{{TrustFiles: m.PinnedFiles}})...)
+			names = append(names, m.PinnedFiles...)
 		}
 	}
-	for _, name := range names {
+	for _, name := range present(p, names) {
 		if err := w.add(name, nil); err != nil {
 			return nil, fmt.Errorf("read %s: %w", name, err)
 		}
@@ -65,20 +65,24 @@ func pinProject(p events.Project, manifests []events.Manifest, layers []layer, k
 	return w.found, nil
 }
 
-// presentTrustFiles lists the plugins' TrustFiles that the project has. In the
-// home folder, those inside verboo's own folder are the user's.
-func presentTrustFiles(p events.Project, manifests []events.Manifest) []string {
-	var names []string
+func trustFiles(manifests []events.Manifest) (names []string) {
 	for _, m := range manifests {
-		for _, name := range m.TrustFiles {
-			path := filepath.Join(p.Root, name)
-			if _, err := os.Stat(path); !absent(err) && (p.Root != filepath.Dir(p.Home) || !strings.HasPrefix(path, p.Home+"/")) {
-				names = append(names, filepath.Clean(name))
-			}
+		names = append(names, m.TrustFiles...)
+	}
+	return names
+}
+
+// present keeps the names of the files that the project has. In the home folder,
+// those inside verboo's own folder are the user's.
+func present(p events.Project, names []string) (found []string) {
+	for _, name := range names {
+		path := filepath.Join(p.Root, name)
+		if _, err := os.Stat(path); !absent(err) && (p.Root != filepath.Dir(p.Home) || !strings.HasPrefix(path, p.Home+"/")) {
+			found = append(found, filepath.Clean(name))
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // A pinWalk follows links, as the plugins that read these files do.
