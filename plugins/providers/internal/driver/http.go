@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"io"
 	"net"
 	"net/http"
@@ -25,11 +26,33 @@ var Client = sync.OnceValue(func() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 32
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter}
+	dial := transport.DialContext
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return bulkConn{conn}, nil
+	}
 	return &http.Client{
 		Transport:     transport,
 		CheckRedirect: httpurl.Stay,
 	}
 })
+
+// A bulkConn sends a body in large writes, from a buffer that is used again.
+// Without TLS, net/http would make a small one for each request.
+type bulkConn struct{ net.Conn }
+
+type bulk [256 << 10]byte
+
+var bulks = sync.Pool{New: func() any { return new(bulk) }}
+
+func (c bulkConn) ReadFrom(r io.Reader) (int64, error) {
+	buffer := bulks.Get().(*bulk)
+	defer bulks.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, r, buffer[:]) // as a plain Writer, it takes the buffer
+}
 
 // A Body is a request's bytes in pieces, which are never joined or changed. As
 // an SDK's HTTP client it sends itself, and returns a stream or an error.
