@@ -43,7 +43,8 @@ test-real:
 # Races verboo against other agents: see bench/README.md.
 bench: build
 	go build -C bench -o ../bin/race .
-	bin/race -verboo bin/verboo $(RACE)
+	go build -C bench -o ../bin/floor ./floor
+	bin/race -verboo bin/verboo -floor bin/floor $(RACE)
 
 lint:
 	golangci-lint run --timeout 30m ./...
