@@ -171,7 +171,8 @@ type Event struct {
 
 // SetOutcome sets a task's Outcome and TaskStatus.
 func (e *Event) SetOutcome(o Outcome) {
-	if e.Outcome, e.TaskStatus = o, string(o); o == Success {
+	e.Outcome, e.TaskStatus = o, string(o)
+	if o == Success {
 		e.TaskStatus = "completed"
 	}
 }

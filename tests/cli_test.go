@@ -71,7 +71,8 @@ func TestStreamJSONHasEveryMessage(t *testing.T) {
 	lines := outputLines(t, w.Headless("go", "--output-format", "stream-json").Want(0).Stdout)
 	var types []string
 	for _, line := range lines {
-		if types = append(types, line.Type); line.SessionID != lines[0].SessionID || line.SessionID == "" {
+		types = append(types, line.Type)
+		if line.SessionID != lines[0].SessionID || line.SessionID == "" {
 			t.Errorf("line %+v is of another session", line)
 		}
 	}

@@ -56,7 +56,8 @@ func diagnose(t *testing.T, w *e2e.World, code int, flags ...string) diagnosis {
 	}
 	d := diagnosis{t: t}
 	for _, f := range report.Findings {
-		if d.lines = append(d.lines, fmt.Sprintf("%s %s/%s: %s → %s", f.Health, f.Source, f.Check, f.Detail, f.Remedy)); f.Health != events.Healthy && f.Remedy == "" && f.Source != "checker" {
+		d.lines = append(d.lines, fmt.Sprintf("%s %s/%s: %s → %s", f.Health, f.Source, f.Check, f.Detail, f.Remedy))
+		if f.Health != events.Healthy && f.Remedy == "" && f.Source != "checker" {
 			t.Errorf("no remedy for %+v", f)
 		}
 	}

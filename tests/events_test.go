@@ -55,7 +55,8 @@ func TestEventsMissesNothingOfAnyRun(t *testing.T) {
 		}
 		got = append(got, fmt.Sprint(e.ID, e.Name, len(e.TaskDescription)))
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
 	if text := stopFollowing(named); strings.Count(text, "\n") != 4 || strings.Count(text, "TaskCompleted") != 4 {

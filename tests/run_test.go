@@ -102,7 +102,8 @@ func TestBadCallsGoBackToTheModel(t *testing.T) {
 
 	results := w.Model.Requests()[1].Results()
 	for i, want := range []string{"no tool named", "path", "command", "did not run", "", ""} {
-		if e2e.Contains(t, results[i].Text, want); results[i].IsError != (want != "") {
+		e2e.Contains(t, results[i].Text, want)
+		if results[i].IsError != (want != "") {
 			t.Errorf("result %d: %+v", i, results[i])
 		}
 	}
@@ -140,7 +141,8 @@ func TestATurnCanBeStoppedAtAnyPoint(t *testing.T) {
 	} {
 		s.Submit("go")
 		reach()
-		if s.Interrupt(); s.Settled().Outcome != events.Cancelled {
+		s.Interrupt()
+		if s.Settled().Outcome != events.Cancelled {
 			t.Fatalf("the task ended with %+v", s.Settled())
 		}
 	}
@@ -234,7 +236,8 @@ func TestAResultCutForASmallWindowSaysHowToGetTheRest(t *testing.T) {
 	w.Settings(`{"model": "anthropic/small", "models": {"anthropic/small": {"contextWindow": 16000}}}`)
 	w.Write("long", strings.Repeat("a line of some length\n", 1000))
 	got := w.Tools([]scripted.Reply{scripted.Call("Read", scripted.Args{"file_path": "long"})})[0].Text
-	if e2e.Contains(t, got, "left out", "parts of under 16000 bytes"); len(got) > 16_200 {
+	e2e.Contains(t, got, "left out", "parts of under 16000 bytes")
+	if len(got) > 16_200 {
 		t.Errorf("the result has %d bytes", len(got))
 	}
 }

@@ -77,7 +77,8 @@ func run(r reply, journal *os.File) string {
 	check(err)
 	defer file.Close()
 	content, err := io.ReadAll(file)
-	if check(err); r.tool == "Read" {
+	check(err)
+	if r.tool == "Read" {
 		return string(content)
 	}
 	check(journal.Sync())

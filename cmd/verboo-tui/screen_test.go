@@ -146,7 +146,8 @@ func TestRepliesWrapByCells(t *testing.T) {
 		if strings.ContainsAny(row, "漢🙂") {
 			// A row that the terminal had to wrap would lack the margin.
 			rest, ok := strings.CutPrefix(strings.TrimRight(row, " \n"), "  ")
-			if joined += rest; !ok {
+			joined += rest
+			if !ok {
 				t.Errorf("row %q", row)
 			}
 		}

@@ -43,7 +43,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: "Check the settings, trust, models, bus and plugins. It costs nothing, and prints no secret.\n" +
 			"Add the flags of a run to check the setup that it would have.",
 		RunE: func(c *cobra.Command, _ []string) error {
-			if d.examine(c.Context()); c.Context().Err() != nil {
+			d.examine(c.Context())
+			if c.Context().Err() != nil {
 				return c.Context().Err()
 			}
 			d.Version, d.OK = version(), d.Count(events.Broken) == 0 && (!strict || d.Count(events.Warning) == 0)
@@ -51,7 +52,8 @@ func (a *app) doctorCommand() *cobra.Command {
 			if asJSON {
 				text = string(sdk.JSON(d.Report))
 			}
-			if console.Print(d.mask.Text(text)); !d.OK {
+			console.Print(d.mask.Text(text))
+			if !d.OK {
 				return exit(exitcode.Failed)
 			}
 			return nil

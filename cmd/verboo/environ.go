@@ -12,7 +12,8 @@ var withheld = map[string]string{}
 
 // withhold keeps a variable from every child.
 func withhold(name string) {
-	if withheld[name] = getenv(name); os.Getenv(name) != "" {
+	withheld[name] = getenv(name)
+	if os.Getenv(name) != "" {
 		blankInitial(name)
 	}
 	_ = os.Unsetenv(name) // cannot fail on Unix

@@ -57,7 +57,8 @@ func (a *app) managePlugins(ctx context.Context, _ *sdk.Host, call events.Comman
 		report, err = a.reload(ctx)
 		result.Output = strings.Join(report, "\n")
 	case is("logs", 1):
-		if result.Output, err = a.pluginLog(args[1]); inSession {
+		result.Output, err = a.pluginLog(args[1])
+		if inSession {
 			result.Output = clip.Middle(result.Output, shownLog)
 		}
 	case is("check", 1):

@@ -28,7 +28,8 @@ func (a *app) trustCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if fmt.Println(review.Text()); show {
+			fmt.Println(review.Text())
+			if show {
 				return nil
 			}
 			if err := review.Trust(); err != nil {

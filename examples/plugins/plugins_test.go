@@ -37,7 +37,8 @@ func need(t *testing.T, dir string, command ...string) {
 	t.Helper()
 	e2e.Need(t, command[0])
 	cmd := exec.Command(command[0], command[1:]...)
-	if cmd.Dir = dir; cmd.Run() != nil && os.Getenv("VERBOO_TEST_ALL") == "" {
+	cmd.Dir = dir
+	if cmd.Run() != nil && os.Getenv("VERBOO_TEST_ALL") == "" {
 		t.Skip("its libraries are not installed: see README.md")
 	}
 }

@@ -59,7 +59,8 @@ func Outline(e *events.Event, content bool) *events.Event {
 		o.Text, o.Data = outlineMessage(e.Data)
 	}
 	if content {
-		if o.Text = short(e.Text); len(e.Data) <= 4*contentBytes {
+		o.Text = short(e.Text)
+		if len(e.Data) <= 4*contentBytes {
 			o.Data = e.Data
 		}
 		o.Cwd, o.Source, o.Reason, o.Error, o.TaskSubject = e.Cwd, e.Source, short(e.Reason), short(e.Error), e.TaskSubject

@@ -152,7 +152,8 @@ func (l *lease) admit(s *State, ready bool, refusal *Result) bool {
 	case s.Status != Running || s.Lease != l.sequence:
 		return false
 	}
-	if s.Status = Queued; !s.Draining {
+	s.Status = Queued
+	if !s.Draining {
 		s.Crashes++
 	}
 	if s.Crashes >= setAsideAt {
@@ -222,7 +223,8 @@ func (l *lease) claim(s *State) bool {
 	if s.Node != l.worker.Node || s.Session == "" {
 		s.Session = uuid.NewString()
 	}
-	if s.Attempt++; s.Started.IsZero() {
+	s.Attempt++
+	if s.Started.IsZero() {
 		s.Started = time.Now().UTC()
 	}
 	s.Status, s.Node, s.Lease, s.Holder, s.Draining = Running, l.worker.Node, l.sequence, l.holder, false

@@ -145,7 +145,8 @@ func (s *Server) listen(d Dir) (err error) {
 		if err != nil {
 			return fmt.Errorf("start the queue: %w", err)
 		}
-		if s.nats.Start(); s.nats.Addr() != nil {
+		s.nats.Start()
+		if s.nats.Addr() != nil {
 			s.Address.URL = s.nats.ClientURL()
 			return nil
 		}
@@ -173,7 +174,8 @@ func (d Dir) Dial(ctx context.Context) (*Store, error) {
 	for began := time.Now(); ; {
 		lock := d.lock()
 		free, err := lock.TryRLock()
-		if _ = lock.Close(); free || errors.Is(err, fs.ErrNotExist) {
+		_ = lock.Close()
+		if free || errors.Is(err, fs.ErrNotExist) {
 			return nil, ErrNoServer
 		}
 		var store *Store

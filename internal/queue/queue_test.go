@@ -40,7 +40,8 @@ func TestEachTaskOfAGraphRunsOnceAndAfterItsForerunners(t *testing.T) {
 	var ran [tasks]atomic.Int32
 	work(t, q, func(_ context.Context, e *Entry) Result {
 		i, _ := strconv.Atoi(e.ID)
-		if ran[i].Add(1); i > 0 && (ran[i/2].Load() == 0 || ran[i/3].Load() == 0) {
+		ran[i].Add(1)
+		if i > 0 && (ran[i/2].Load() == 0 || ran[i/3].Load() == 0) {
 			t.Errorf("task %d ran early", i)
 		}
 		return Result{}
@@ -54,7 +55,8 @@ func TestEachTaskOfAGraphRunsOnceAndAfterItsForerunners(t *testing.T) {
 	}
 	for i := range tasks {
 		e, err := q.Wait(t.Context(), fmt.Sprint(i))
-		if e2e.NoError(t, err); e.Status != Succeeded || ran[i].Load() != 1 {
+		e2e.NoError(t, err)
+		if e.Status != Succeeded || ran[i].Load() != 1 {
 			t.Errorf("task %d ran %d times, and %s", i, ran[i].Load(), e.Status)
 		}
 	}

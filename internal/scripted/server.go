@@ -216,7 +216,8 @@ func (s *Server) scriptFor(req *Request) *[]Reply {
 	script := &s.main
 	for i := range s.threads {
 		if t := &s.threads[i]; strings.Contains(req.Messages[0].Text, t.marker) {
-			if script = &t.replies; len(t.replies) > 0 {
+			script = &t.replies
+			if len(t.replies) > 0 {
 				break
 			}
 		}

@@ -35,7 +35,8 @@ func Check(path, text string) error {
 	}
 	number := 0
 	for line := range strings.Lines(text) {
-		if number++; !utf8.ValidString(line) {
+		number++
+		if !utf8.ValidString(line) {
 			return fmt.Errorf("%s:%d: %w", path, number, ErrEncoding)
 		}
 	}

@@ -114,7 +114,8 @@ func (a *Agent) state() events.Agent {
 	}
 	if t := a.task; t != nil {
 		state.Subject, state.Description, state.Started, state.Result = t.subject, t.description, t.started, t.result
-		if state.Stopped = t.stopped; t.result != nil {
+		state.Stopped = t.stopped
+		if t.result != nil {
 			state.Report = t.report()
 		}
 	}

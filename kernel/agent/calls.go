@@ -54,7 +54,8 @@ func (t *task) runCalls(ctx context.Context, blocks []events.Block) (end *events
 	var running sync.WaitGroup
 	for i, b := range blocks {
 		c := t.newCall(events.CallRequest{Name: b.Name, Input: b.Input}, b.ID, "", shared)
-		if t.calls++; t.toolLimit() > 0 && t.calls > t.toolLimit() {
+		t.calls++
+		if t.toolLimit() > 0 && t.calls > t.toolLimit() {
 			c.flaw = events.Errorf(events.CodeMaxTurns, "You have used all %d of your tool calls. Reply now with your report: what you did, and what is left.", t.toolLimit())
 		} else if b.Broken != "" {
 			c.flaw = events.Errorf(events.CodeInvalid, "This call did not run: %s", b.Broken)
@@ -114,7 +115,8 @@ func (c *call) parse() error {
 func (c *call) run(ctx context.Context) error {
 	note, err := c.admit(ctx)
 	if err == nil && c.step != nil {
-		if err = c.journal.Err(); c.event.Writes {
+		err = c.journal.Err()
+		if c.event.Writes {
 			c.step.writing.Lock() // a guard may have amended a reading call
 			defer c.step.writing.Unlock()
 			err = c.step.sync()

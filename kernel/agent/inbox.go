@@ -25,7 +25,8 @@ func (t *task) takeInbox(prompt *events.Message) {
 	added := &events.Event{Name: events.MessageAdded, Message: &events.Message{Role: events.User, Time: time.Now().UTC()}}
 	for _, queued := range t.inbox {
 		for _, b := range queued.Message.Blocks {
-			if b.Source = queued.Source; queued.Key == t.promptKey {
+			b.Source = queued.Source
+			if queued.Key == t.promptKey {
 				b.Source, added.Message.TaskID = "", t.scope.TaskID
 			}
 			added.Message.Blocks = append(added.Message.Blocks, b)
@@ -35,7 +36,8 @@ func (t *task) takeInbox(prompt *events.Message) {
 	if prompt != nil && len(prompt.Blocks) > 0 {
 		added.Message.Blocks, added.Message.TaskID = append(added.Message.Blocks, prompt.Blocks...), t.scope.TaskID
 	}
-	if t.view(); len(added.Message.Blocks) > 0 {
+	t.view()
+	if len(added.Message.Blocks) > 0 {
 		t.record(added)
 	}
 }
@@ -63,7 +65,8 @@ func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events
 			s.Consult(ctx, &events.Event{Name: events.CommandUnknown, Scope: a.Scope(), Prompt: r.Text})
 		}
 		result, err := s.Host.Offers().Run(ctx, events.CommandCall{Scope: a.Scope(), Name: name, Text: text, Args: strings.Fields(text)})
-		if done = (events.Submitted{Output: s.Mask.Text(result.Output), ExitCode: result.ExitCode}); err != nil || result.Task == nil {
+		done = (events.Submitted{Output: s.Mask.Text(result.Output), ExitCode: result.ExitCode})
+		if err != nil || result.Task == nil {
 			return done, err
 		}
 		work = *result.Task
@@ -101,7 +104,8 @@ func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events
 		a.newTask(work, a.root())
 	}
 	submitted.Scope = a.scope()
-	if a.record(submitted); !steers {
+	a.record(submitted)
+	if !steers {
 		a.task.start(prompt)
 	} else if len(prompt.Blocks) > 0 {
 		a.queue(submitted.ID, events.FromUser, prompt)
@@ -150,7 +154,8 @@ func (a *Agent) Send(ctx context.Context, r events.SendRequest) (events.Agent, e
 	if starts {
 		a.newTask(events.Task{Prompt: r.Text}, a.root()).promptKey = key
 	}
-	if a.queue(key, wire.Addressee(ctx), events.UserText(r.Text)); starts {
+	a.queue(key, wire.Addressee(ctx), events.UserText(r.Text))
+	if starts {
 		a.task.start(&events.Message{})
 	}
 	return a.state(), nil

@@ -51,7 +51,8 @@ func (t *task) step(ctx context.Context) (*events.Ending, error) {
 }
 
 func (t *task) askForRest() error {
-	if t.continuations++; t.continuations > maxContinuations {
+	t.continuations++
+	if t.continuations > maxContinuations {
 		return events.Errorf(events.CodeLimit, "the model's reply hit its output limit %d times", t.continuations)
 	}
 	t.tell("Your reply was cut off at the output limit. Go on from exactly where it stopped.")
@@ -60,7 +61,8 @@ func (t *task) askForRest() error {
 
 // askForAnswer keeps a task in which the model has said nothing from passing for done.
 func (t *task) askForAnswer() error {
-	if t.silences++; t.silences > maxSilences {
+	t.silences++
+	if t.silences > maxSilences {
 		return events.Errorf(events.CodeRejected, "the model's reply was empty %d times", t.silences)
 	}
 	t.tell("Your reply was empty. Go on with the task, or give your answer.")

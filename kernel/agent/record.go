@@ -17,7 +17,8 @@ import (
 func newID() string { return strings.ToLower(rand.Text()[:20]) }
 
 func stamp(e *events.Event) {
-	if e.Time = time.Now().UTC(); e.ID == "" {
+	e.Time = time.Now().UTC()
+	if e.ID == "" {
 		e.ID = newID()
 	}
 }
@@ -31,7 +32,8 @@ func (a *Agent) record(e *events.Event) {
 	if s.unlock == nil {
 		return // the session has ended, and another process may own the journal
 	}
-	if stamp(e); e.SessionID == "" {
+	stamp(e)
+	if e.SessionID == "" {
 		e.Scope = a.scope()
 	}
 	route := s.Host.Route(e)
@@ -41,7 +43,8 @@ func (a *Agent) record(e *events.Event) {
 		s.Notice("a " + string(e.Name) + " event could not be recorded: " + err.Error())
 		return
 	}
-	if a.journal.Append(e, line); e.Name == events.AgentSpawned && a.journal.Err() != nil {
+	a.journal.Append(e, line)
+	if e.Name == events.AgentSpawned && a.journal.Err() != nil {
 		return // Spawn takes the agent back
 	}
 	a.apply(e)
@@ -75,7 +78,8 @@ func (rt *Runtime) Announce(e *events.Event) {
 
 func (a *Agent) deliver(route host.Route, e *events.Event) {
 	s := a.s
-	if s.owed += len(route.Durable); route.Holds {
+	s.owed += len(route.Durable)
+	if route.Holds {
 		a.holds += len(route.Durable)
 	}
 	s.Host.Deliver(route, e, func(plugin string, handled bool) {
@@ -84,7 +88,8 @@ func (a *Agent) deliver(route host.Route, e *events.Event) {
 		if handled {
 			a.record(&events.Event{Name: events.Acknowledged, Key: e.ID, Plugin: plugin})
 		}
-		if s.owed--; route.Holds {
+		s.owed--
+		if route.Holds {
 			a.holds--
 		}
 		s.changed.Broadcast()
@@ -117,7 +122,8 @@ func (a *Agent) apply(e *events.Event) {
 	case events.AgentSpawned:
 		path := a.base.TranscriptPath
 		a.base, a.key, a.spawned = e.Scope, e.Key, e.Time
-		if a.base.TranscriptPath = path; e.Spec != nil {
+		a.base.TranscriptPath = path
+		if e.Spec != nil {
 			a.spec = *e.Spec
 		}
 		a.applyStart(e)
@@ -150,7 +156,8 @@ func (a *Agent) apply(e *events.Event) {
 			name = e.Mode.Name
 		}
 		a.modes = slices.DeleteFunc(a.modes, func(m events.Mode) bool { return m.Name == name })
-		if a.prepared = nil; e.Mode != nil {
+		a.prepared = nil
+		if e.Mode != nil {
 			a.modes = append(a.modes, *e.Mode)
 		}
 	}
@@ -173,7 +180,8 @@ func (a *Agent) applyReply(e *events.Event) {
 		a.tokens, a.window = e.ContextTokens, e.ContextWindow
 	}
 	if t := a.task; t != nil && t.completed == nil {
-		if t.spent = t.spent.Plus(e.Usage); e.Message != nil {
+		t.spent = t.spent.Plus(e.Usage)
+		if e.Message != nil {
 			t.turns++
 			t.said = cmp.Or(e.Message.Text(), t.said)
 		}

@@ -92,7 +92,8 @@ func (a *Agent) ask(ctx context.Context, r request) (*events.Event, error) {
 			return reply, nil
 		}
 		failed := failure(ctx, e, asError(err))
-		if a.note(failed); refused && !switched { // a guard that chose the model may know another
+		a.note(failed)
+		if refused && !switched { // a guard that chose the model may know another
 			return nil, err
 		}
 		again := *failed
@@ -107,7 +108,8 @@ func (a *Agent) ask(ctx context.Context, r request) (*events.Event, error) {
 			return nil, err
 		}
 		switched = verdict.Model != ""
-		if r.model = cmp.Or(verdict.Model, r.model); r.purpose == "" && verdict.Model != "" {
+		r.model = cmp.Or(verdict.Model, r.model)
+		if r.purpose == "" && verdict.Model != "" {
 			s.mu.Lock()
 			a.task.model = verdict.Model
 			s.mu.Unlock()
@@ -177,7 +179,8 @@ func (a *Agent) send(ctx context.Context, r request, e *events.Event) (*events.E
 	done, tries, err := s.Models.Send(ctx, model.Request{
 		Model: m, Conversation: conversation, Prompt: prompt,
 		Progress: func(d events.Delta) {
-			if first = cmp.Or(first, time.Since(began)); r.purpose == "" {
+			first = cmp.Or(first, time.Since(began))
+			if r.purpose == "" {
 				a.stream(d)
 			}
 		},

@@ -129,14 +129,16 @@ func (t *task) open(ctx context.Context, prompt *events.Message) (*events.Ending
 
 	verdict := s.Consult(ctx, started)
 	m, err := s.findModel(started.Model, sessionModel)
-	if started.Spec.Role = cmp.Or(verdict.Role, started.Spec.Role); started.Model != "" {
+	started.Spec.Role = cmp.Or(verdict.Role, started.Spec.Role)
+	if started.Model != "" {
 		started.Spec.Model = m.Name
 	}
 	started.Model = m.Name
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t.record(started); verdict.Decision == events.Deny {
+	t.record(started)
+	if verdict.Decision == events.Deny {
 		return nil, refusal(verdict)
 	}
 	if err == nil {
@@ -191,7 +193,8 @@ func (t *task) completion(end events.Ending) *events.Event {
 		Name: events.TaskCompleted, Scope: t.Agent.scope(), TaskSubject: t.subject, TaskDescription: t.description,
 		Model: t.modelName(), Usage: t.spent, Turns: t.turns, LastAssistantMessage: t.said,
 	}
-	if e.SetOutcome(end.Outcome); end.Outcome == events.Success {
+	e.SetOutcome(end.Outcome)
+	if end.Outcome == events.Success {
 		e.LastAssistantMessage = cmp.Or(end.Text, t.said)
 	} else {
 		e.Error, e.ErrorCode = end.Text, end.Code

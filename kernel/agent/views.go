@@ -42,7 +42,8 @@ func (a *Agent) History(_ context.Context, r events.HistoryRequest) (events.Hist
 		if size > pageBytes || r.Limit > 0 && len(page.Messages) == r.Limit {
 			break
 		}
-		if page.Tokens = append(page.Tokens, history.Tokens(message)); r.Outline {
+		page.Tokens = append(page.Tokens, history.Tokens(message))
+		if r.Outline {
 			message = outline(message)
 		}
 		page.Messages = append(page.Messages, message)

@@ -175,7 +175,8 @@ func contexts(ctx context.Context, t *trial) error {
 
 func shutdown(_ context.Context, t *trial) error {
 	asked := time.Now()
-	if t.Close(); time.Since(asked) >= shutdownLimit {
+	t.Close()
+	if time.Since(asked) >= shutdownLimit {
 		return errors.New("it had to be killed")
 	}
 	return nil

@@ -44,7 +44,8 @@ func (h *History) Apply(e *events.Event) {
 	case events.MessageAdded:
 		h.add(e.Message)
 	case events.ModelReplied:
-		if h.add(e.Message); e.Purpose == "" && e.Usage.Tokens() > 0 {
+		h.add(e.Message)
+		if e.Purpose == "" && e.Usage.Tokens() > 0 {
 			h.reported, h.estimated = e.Usage.Tokens(), 0
 		}
 	case events.PostToolUse, events.PostToolUseFailure, events.ToolRefused:

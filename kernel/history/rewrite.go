@@ -90,7 +90,8 @@ func (h *History) withCleared(m *events.Message, toClear, wasCleared map[string]
 		if b.Type != events.ToolResultBlock || !toClear[b.ID] && !wasCleared[b.ID] {
 			continue
 		}
-		if h.cleared[b.ID] = true; !toClear[b.ID] {
+		h.cleared[b.ID] = true
+		if !toClear[b.ID] {
 			continue
 		}
 		if changed == m {

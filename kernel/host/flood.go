@@ -27,7 +27,8 @@ var errFlood = errors.New("it flooded the bus")
 func (p *plugin) meter(running *instance) {
 	due, requests := make(chan struct{}, 1), 0
 	sub, err := p.host.Conn.Subscribe(events.KernelSubject(p.name)+".*", func(*nats.Msg) {
-		if requests++; requests%floodStride == 0 && len(due) == 0 {
+		requests++
+		if requests%floodStride == 0 && len(due) == 0 {
 			due <- struct{}{}
 		}
 	})

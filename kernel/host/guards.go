@@ -107,7 +107,8 @@ func amend(e *events.Event, v events.Verdict) {
 	}
 	if e.Name == events.TaskCompleted && v.Decision == events.Deny && e.Outcome == events.Success {
 		e.SetOutcome(events.Failed)
-		if e.Error, e.ErrorCode = v.Reason, v.Code; v.Code == events.CodeTimeout {
+		e.Error, e.ErrorCode = v.Reason, v.Code
+		if v.Code == events.CodeTimeout {
 			e.SetOutcome(events.Timeout)
 		}
 	}

@@ -115,7 +115,8 @@ func watch(conn *grpc.ClientConn, running *instance) (done func()) {
 	}
 	first := time.AfterFunc(healthInterval, func() {
 		for misses := 0; misses < 2; {
-			if misses++; healthy() {
+			misses++
+			if healthy() {
 				misses = 0
 				select {
 				case <-time.After(healthInterval):

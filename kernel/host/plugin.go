@@ -176,7 +176,8 @@ func (p *plugin) ended(running *instance) {
 	}
 	p.running, p.crashed, p.err = nil, time.Now(), context.Cause(running.alive)
 	// Trying these again would only cost as much again.
-	if p.crashes++; errors.Is(p.err, errFlood) || errors.Is(p.err, errStuck) || p.source.Foreign && errors.Is(p.err, context.DeadlineExceeded) {
+	p.crashes++
+	if errors.Is(p.err, errFlood) || errors.Is(p.err, errStuck) || p.source.Foreign && errors.Is(p.err, context.DeadlineExceeded) {
 		p.crashes = crashLimit
 	}
 	p.mu.Unlock()

@@ -69,7 +69,8 @@ func (p *plugin) post() (err error) {
 func (b *posting) takeDown() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.down = true; b.file != nil {
+	b.down = true
+	if b.file != nil {
 		_, _ = os.Remove(b.file.Name()), b.file.Close()
 	}
 }

@@ -75,7 +75,8 @@ func (p *process) closePipes() {
 func (p *process) kill() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.killed = true; p.cmd != nil {
+	p.killed = true
+	if p.cmd != nil {
 		_ = p.cmd.Process.Kill() // fails only if it has ended
 	}
 }

@@ -94,7 +94,8 @@ func (p *plugin) enqueue(d delivery) {
 		q.dropped.Add(1)
 		return
 	}
-	if q.waiting = append(q.waiting, d); !q.draining {
+	q.waiting = append(q.waiting, d)
+	if !q.draining {
 		q.draining = true
 		p.host.background.Go(p.drain)
 	}

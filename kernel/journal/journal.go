@@ -58,7 +58,8 @@ func (j *Journal) write() error {
 		}
 	}
 	n, err := j.file.Write(j.unstored)
-	if j.unstored = j.unstored[n:]; err == nil {
+	j.unstored = j.unstored[n:]
+	if err == nil {
 		j.unstored = nil
 	}
 	return err
@@ -76,7 +77,8 @@ func (j *Journal) open() error {
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	if j.file = file; info.Size() == 0 && !j.created {
+	j.file = file
+	if info.Size() == 0 && !j.created {
 		j.created, j.unstored = true, append([]byte(header), j.unstored...)
 	}
 	return nil

@@ -19,7 +19,8 @@ func TestALongJournalIsReadInOrderByPage(t *testing.T) {
 	var all, rare []string
 	for i := range 3000 {
 		e := &events.Event{ID: fmt.Sprint(i), Name: "Common", Text: strings.Repeat("x", i%1500), Data: fmt.Appendf(nil, `{"hook_event_name":"Rare","n":%d}`, i)}
-		if all = append(all, e.ID); i%7 == 0 {
+		all = append(all, e.ID)
+		if i%7 == 0 {
 			e.Name, rare = "Rare", append(rare, e.ID)
 		}
 		line, err := wire.Marshal(e)

@@ -110,7 +110,8 @@ func (m *Metrics) Measure(plugin string, measurement events.Measurement) error {
 		if i < 0 {
 			return events.Errorf(events.CodeInvalid, "the metric %s has no label %q", d.Name, name)
 		}
-		if labels[i] = label; !isWord(label) {
+		labels[i] = label
+		if !isWord(label) {
 			labels[i] = other
 		}
 	}

@@ -35,11 +35,13 @@ func TestAnUntrustedProjectCannotWiden(t *testing.T) {
 		f.write(files{projectFile: "{" + attempt + "}"})
 		got := f.load(false)
 		f.contains(strings.Join(got.Notices, ""), ".verboo/settings.json ("+named+")")
-		if got.Notices, got.WantsTrust = nil, false; !reflect.DeepEqual(got, want) {
+		got.Notices, got.WantsTrust = nil, false
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s took effect: %+v", attempt, got)
 		}
 		trusted := f.load(true)
-		if trusted.Trusted = false; reflect.DeepEqual(trusted, want) {
+		trusted.Trusted = false
+		if reflect.DeepEqual(trusted, want) {
 			t.Errorf("%s has no effect when trusted", attempt)
 		}
 	}

@@ -229,7 +229,8 @@ func TestTheExamplesLoadWithoutProblems(t *testing.T) {
 		t.Fatal(err)
 	}
 	listing := w.Run("agents").Want(0).Stdout
-	if e2e.Contains(t, listing, "@reviewer", "@test-writer"); strings.Contains(listing, "problem:") {
+	e2e.Contains(t, listing, "@reviewer", "@test-writer")
+	if strings.Contains(listing, "problem:") {
 		t.Error(listing)
 	}
 }

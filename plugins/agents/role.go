@@ -54,7 +54,8 @@ func (p *plugin) confirm(_ context.Context, _ *sdk.Host, e *events.Event) (event
 func (d *definition) roleUnder(policy events.Policy) *events.Role {
 	role := d.role
 	// The user's agent.<name>.permission may use either of its names.
-	if role.Name = d.stem; policy.AgentDefaults[d.stem] == nil && policy.AgentDefaults[d.name] != nil {
+	role.Name = d.stem
+	if policy.AgentDefaults[d.stem] == nil && policy.AgentDefaults[d.name] != nil {
 		role.Name = d.name
 	}
 	if d.untrusted {
@@ -77,7 +78,8 @@ func onlyStricter(entries, others []events.Default) []events.Default {
 			if other.Category != "*" && toolNames(other.Category)[0] != category || other.Decision == events.Allow || other.Decision == "" {
 				continue
 			}
-			if other.Category = entry.Category; other.Decision == events.Ask {
+			other.Category = entry.Category
+			if other.Decision == events.Ask {
 				entry.Decision = cmp.Or(entry.Decision, events.Ask)
 				stricter = slices.Insert(stricter, 0, other)
 			} else if !slices.Contains(denials, other) {

@@ -18,7 +18,8 @@ func TestOdds(t *testing.T) {
 			counts[trait]++
 		}
 		for _, stat := range c.stats {
-			if statSums[c.rarity.name] += stat; stat < 1 || stat > 100 {
+			statSums[c.rarity.name] += stat
+			if stat < 1 || stat > 100 {
 				t.Fatalf("%s has a stat of %d", c.name, stat)
 			}
 		}

@@ -175,7 +175,8 @@ func TestAWindowThatShrinks(t *testing.T) {
 			w.turn(s, fmt.Sprintf("prompt-%d", i), scripted.Say(filler(2000)))
 		}
 		w.wantSummaries(0)
-		if w.Model.SetWindow(8000); told {
+		w.Model.SetWindow(8000)
+		if told {
 			s.Close()
 			w.configure(8000)
 			s = w.Open("--continue")
@@ -205,7 +206,8 @@ func TestResultsLargerThanTheWindow(t *testing.T) {
 	w.step(scripted.Calls(scripted.Read("big"), scripted.Read("./big"), scripted.Read("././big")))
 	w.Headless("THE-REQUEST").Want(0)
 	w.wantNoOverflow()
-	if w.has(w.Model.Last(), "THE-REQUEST"); len(w.Model.Last().Results()) != 3 {
+	w.has(w.Model.Last(), "THE-REQUEST")
+	if len(w.Model.Last().Results()) != 3 {
 		t.Errorf("results: %v", w.Model.Last().Results())
 	}
 }
@@ -235,7 +237,8 @@ func TestHeavyWorkKeepsGoing(t *testing.T) {
 			prompt := "THE-REQUEST " + filler(window/20) + "ITS-END"
 			r := w.Headless(prompt).Want(0)
 			w.wantNoOverflow()
-			if w.has(w.Model.Last(), prompt); strings.Contains(r.Stderr, "Compaction failed") {
+			w.has(w.Model.Last(), prompt)
+			if strings.Contains(r.Stderr, "Compaction failed") {
 				t.Error(r.Stderr)
 			}
 		})

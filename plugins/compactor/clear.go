@@ -45,7 +45,8 @@ func (v *view) olderThan(limit time.Time) clearing {
 func (v *view) allButRecent() clearing {
 	end := len(v.Messages)
 	for kept := 0; kept < keptSteps && end > 0; {
-		if end--; v.Messages[end].Blocks[0].Type == events.ToolResultBlock {
+		end--
+		if v.Messages[end].Blocks[0].Type == events.ToolResultBlock {
 			kept++
 		}
 	}

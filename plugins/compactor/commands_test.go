@@ -123,7 +123,8 @@ func TestTheCachedPrefixFollowsItsFlag(t *testing.T) {
 	w := newWorld(t, 200_000, `"featureFlags": {"file": "~/flags.json"}`)
 	w.Write("~/flags.json", `{"features": {"tengu_compact_cache_prefix": {"defaultValue": false}}}`)
 	threeTurns(w).Submit("/compact")
-	if w.has(w.Model.Last(), "<transcript>", "answer-three"); len(w.Model.Last().Tools) > 0 {
+	w.has(w.Model.Last(), "<transcript>", "answer-three")
+	if len(w.Model.Last().Tools) > 0 {
 		t.Errorf("the request has tools: %v", w.Model.Last().Tools)
 	}
 }

@@ -117,7 +117,8 @@ func TestAWorkersReportArrivesOnce(t *testing.T) {
 				asked   <-chan struct{}
 				release func()
 			}{{"before", fullAsked, fill}, {"during", summaryAsked, summarise}, {"after", nextAsked, goOn}} {
-				if w.await(stage.asked); stage.name == when {
+				w.await(stage.asked)
+				if stage.name == when {
 					finish()
 					s.Await(events.MessageQueued)
 				}

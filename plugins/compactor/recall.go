@@ -63,7 +63,8 @@ func recall(ctx context.Context, call *sdk.Call, in recallInput) (events.ToolRes
 		}
 		for _, candidate := range entriesOf(e) {
 			number++
-			if candidate.number = number; number == in.Entry {
+			candidate.number = number
+			if number == in.Entry {
 				page, _ := clip.Page(candidate.text, in.Offset, pageBytes)
 				return sdk.Text(fmt.Sprintf("entry %d (%s):\n%s", number, candidate.label, page))
 			}

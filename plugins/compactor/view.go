@@ -27,7 +27,8 @@ func (j *job) readView(ctx context.Context, window int) (*view, error) {
 		}
 		done := len(page.Messages) == 0 || len(v.Messages)+len(page.Messages) >= page.Total
 		page.Messages, page.Tokens = append(v.Messages, page.Messages...), append(v.Tokens, page.Tokens...)
-		if v.History = page; done {
+		v.History = page
+		if done {
 			break
 		}
 	}

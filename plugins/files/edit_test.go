@@ -90,7 +90,8 @@ func BenchmarkStep(b *testing.B) {
 			if err == nil {
 				err = file.replace(c.after)
 			}
-			if file.Close(); err != nil {
+			file.Close()
+			if err != nil {
 				b.Fatal(err)
 			}
 			in.Old, in.New = in.New, in.Old

@@ -102,7 +102,8 @@ func TestModesAndLinksStay(t *testing.T) {
 	if target, _ := os.Readlink(w.Path("link")); target != "target" {
 		t.Error("the link was replaced")
 	}
-	if wantIn(t, results[0], true, "Edit(denied/**)"); w.Read("denied/file") != "old" {
+	wantIn(t, results[0], true, "Edit(denied/**)")
+	if w.Read("denied/file") != "old" {
 		t.Error("a link led past a deny rule")
 	}
 }
@@ -122,7 +123,8 @@ func TestEditsInOneReplyAllLand(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
 	edits, want := twentyEdits(w)
-	if w.Tools(append([]scripted.Reply{scripted.Read("f")}, edits...), acceptEdits...); w.Read("f") != want {
+	w.Tools(append([]scripted.Reply{scripted.Read("f")}, edits...), acceptEdits...)
+	if w.Read("f") != want {
 		t.Errorf("got %q", w.Read("f"))
 	}
 }
@@ -191,7 +193,8 @@ func TestOutputIsBounded(t *testing.T) {
 	}, append(acceptEdits, "--model", "sonnet")...)
 	wantIn(t, results[0], false, "2000\tx\n[More lines follow. Continue with offset=2001.]")
 	wantIn(t, results[1], false, "é… [cut: the line has 1048576 bytes]")
-	if wantIn(t, results[2], false, "shown at 2000x20"); results[2].Images != 1 {
+	wantIn(t, results[2], false, "shown at 2000x20")
+	if results[2].Images != 1 {
 		t.Error("the picture did not reach the model")
 	}
 	wantIn(t, results[3], true, "binary file")

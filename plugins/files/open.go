@@ -75,7 +75,8 @@ func openLocked(ctx context.Context, path string, flag int) (*opened, error) {
 		if err = o.load(); err == nil {
 			return o, nil
 		}
-		if f.Close(); !errors.Is(err, errLocked) || time.Since(start) > lockWait {
+		f.Close()
+		if !errors.Is(err, errLocked) || time.Since(start) > lockWait {
 			return nil, err
 		}
 	}

@@ -37,7 +37,8 @@ func (p *plugin) read(ctx context.Context, call *sdk.Call, in readInput) (events
 	if in.Offset < 0 || in.Limit < 0 {
 		return events.ToolResult{}, errors.New("offset and limit cannot be negative")
 	}
-	if in.Offset = max(in.Offset, 1); in.Limit == 0 {
+	in.Offset = max(in.Offset, 1)
+	if in.Limit == 0 {
 		in.Limit = defaultLines
 	}
 	path := workfile.Resolve(call, in.Path)
@@ -106,7 +107,8 @@ func page(ctx context.Context, r *bufio.Reader, in readInput) (string, error) {
 		} else if err != nil {
 			return "", err
 		}
-		if number++; number < in.Offset {
+		number++
+		if number < in.Offset {
 			continue
 		}
 		shown := escapeBytes(line)
@@ -169,7 +171,8 @@ func listFolder(path string, in readInput) (events.ToolResult, error) {
 			fmt.Fprintf(&out, "[More items follow. Continue with offset=%d.]\n", in.Offset+i)
 			break
 		}
-		if out.WriteString(entry.Name()); entry.IsDir() {
+		out.WriteString(entry.Name())
+		if entry.IsDir() {
 			out.WriteByte('/')
 		}
 		out.WriteByte('\n')

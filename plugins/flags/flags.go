@@ -50,7 +50,8 @@ func (p *plugin) answer(ctx context.Context, host *sdk.Host, e *events.Event) (e
 	defer p.mu.Unlock()
 	p.source.refresh(ctx, false)
 	if warning := p.source.warning(); warning != p.told {
-		if p.told = warning; warning != "" {
+		p.told = warning
+		if warning != "" {
 			host.Show(ctx, e.Ref, events.SlotNotice, warning)
 		}
 	}

@@ -103,7 +103,8 @@ func newServer(t *testing.T, more string) (s *server, settings string) {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if s.asked.Add(1); *s.value.Load() == "" || r.URL.Path != "/api/features/sdk-dummy" {
+	s.asked.Add(1)
+	if *s.value.Load() == "" || r.URL.Path != "/api/features/sdk-dummy" {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		return
 	}
@@ -124,7 +125,8 @@ func TestAServerIsAskedAgainAndOutlived(t *testing.T) {
 		value string
 		off   bool
 	}{{"false", false}, {"true", true}, {"", true}} {
-		if server.value.Store(&step.value); voiceIsOff(s) != step.off {
+		server.value.Store(&step.value)
+		if voiceIsOff(s) != step.off {
 			t.Errorf("the server says %q, and voice is off: %v", step.value, !step.off)
 		}
 	}
@@ -143,7 +145,8 @@ func TestAServerIsAskedOnlyWhenNeeded(t *testing.T) {
 	w.Write(".verboo/settings.json", "{}")
 	w.Settings(settings)
 	w.Model.Add(scripted.Say("hello"))
-	if w.Headless("hello").Want(0); server.asked.Load() != 0 {
+	w.Headless("hello").Want(0)
+	if server.asked.Load() != 0 {
 		t.Error("the server was asked for nothing")
 	}
 	if s := w.Open(); !voiceIsOff(s) || !voiceIsOff(w.Open()) || server.asked.Load() != 1 {

@@ -69,7 +69,8 @@ func (s *source) refresh(ctx context.Context, force bool) {
 	if changed {
 		err = s.adopt(ctx, payload)
 	}
-	if s.fault = err; err == nil && (changed || s.File == "") {
+	s.fault = err
+	if err == nil && (changed || s.File == "") {
 		// The flags hold without a copy, which only serves a later run.
 		_ = sharedfile.Update(s.copyPath(), func([]byte) ([]byte, error) { return payload, nil })
 	}

@@ -51,7 +51,8 @@ func (g *engine) review(ctx context.Context, host *sdk.Host, path string) (repor
 	var out strings.Builder
 	warnings := 0
 	for _, p := range problems {
-		if fmt.Fprintln(&out, p); p.Warning {
+		fmt.Fprintln(&out, p)
+		if p.Warning {
 			warnings++
 		}
 	}

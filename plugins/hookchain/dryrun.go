@@ -97,7 +97,8 @@ func trySession(ctx context.Context, host *sdk.Host, rulesPath, session string) 
 	fallbacks := map[string]int{} // by root task
 	var tree []events.Agent
 	for _, e := range history {
-		if tree = treeAfter(tree, e); !slices.Contains(names, e.Name) {
+		tree = treeAfter(tree, e)
+		if !slices.Contains(names, e.Name) {
 			continue
 		}
 		family := familyOf(e, tree)

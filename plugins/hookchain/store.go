@@ -47,7 +47,8 @@ func (s store) withLedger(use func(*chain.Ledger)) error {
 	err := sharedfile.Update(s.ledgerPath(), func(old []byte) ([]byte, error) {
 		file := decodeLedger(old)
 		use(&file.Ledger)
-		if used = true; !file.Changed() {
+		used = true
+		if !file.Changed() {
 			return nil, nil
 		}
 		return wire.Marshal(file)

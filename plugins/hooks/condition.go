@@ -23,7 +23,8 @@ func (p *plugin) holds(ctx context.Context, host *sdk.Host, h *hook, e *events.E
 	}
 	rule := h.If
 	if pattern, ok := strings.CutPrefix(rule, "Write("); ok { // among permissions, Edit stands for every writer
-		if rule = "Edit(" + pattern; e.ToolName != "Write" {
+		rule = "Edit(" + pattern
+		if e.ToolName != "Write" {
 			return false, nil
 		}
 	}

@@ -109,7 +109,8 @@ func (p *plugin) diagnose(ctx context.Context, call *sdk.Call, paths []string) (
 		}
 	}
 	lines := slices.Concat(failures, notes)
-	if slices.Sort(checked); problems != nil {
+	slices.Sort(checked)
+	if problems != nil {
 		lines = append(lines, fmt.Sprintf("%s in %s:", prose.Count(len(problems), "problem"), prose.Count(len(checked), "checked file")), fit(problems))
 	} else if checked != nil {
 		lines = append(lines, "No problems in "+showAll(call, checked)+".")

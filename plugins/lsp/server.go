@@ -172,7 +172,8 @@ func (s *server) receive(_ context.Context, request *jsonrpc2.Request) (any, err
 }
 
 func (s *server) setWorking(token string, on bool) {
-	if s.working[token] = on; !on {
+	s.working[token] = on
+	if !on {
 		delete(s.working, token)
 	}
 }

@@ -65,7 +65,8 @@ func layOut(old string, was ledger, notes []*note, changed string) layout {
 	slices.Reverse(written)
 
 	var used room
-	if rows = append(rows, added...); hasArchive || len(l.archived) > 0 || !fits(written, generated) {
+	rows = append(rows, added...)
+	if hasArchive || len(l.archived) > 0 || !fits(written, generated) {
 		used = room{1, len(archiveLine) + 1}
 	}
 	used.fill(generated, room{maxLines / 2, maxBytes / 2})

@@ -66,7 +66,8 @@ func TestFailuresAreToldApart(t *testing.T) {
 			server.Add(scripted.Reply{Status: c.status, Body: c.body, Header: header})
 			got := *k.failure()
 			wantIn(t, got.Message, c.want.Message)
-			if c.want.Message = got.Message; got != c.want {
+			c.want.Message = got.Message
+			if got != c.want {
 				t.Errorf("%s: got %#v, want %#v", c.name, got, c.want)
 			}
 		}

@@ -74,7 +74,8 @@ func (l *link) run(ctx context.Context, host *sdk.Host) {
 		defer close(sent)
 		l.send(ctx, host)
 	}()
-	if <-ctx.Done(); l.connected() != nil {
+	<-ctx.Done()
+	if l.connected() != nil {
 		select {
 		case <-sent:
 		case <-time.After(grace):
@@ -85,7 +86,8 @@ func (l *link) run(ctx context.Context, host *sdk.Host) {
 func (l *link) send(ctx context.Context, host *sdk.Host) {
 	conn, err := l.hub.Connect()
 	l.conn.Store(conn)
-	if close(l.tried); err != nil {
+	close(l.tried)
+	if err != nil {
 		host.Show(ctx, events.Ref{}, events.SlotNotice, err.Error()+"; the run goes on without it")
 		if conn, err = l.hub.Connect(nats.RetryOnFailedConnect(true)); err != nil {
 			return

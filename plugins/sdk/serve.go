@@ -23,14 +23,16 @@ func Serve(p *Plugin) {
 	start := func(_ context.Context, setup events.Setup) (events.Manifest, error) {
 		forgetHandshake()
 		configures := p.Configure != nil
-		if p.Name = setup.Bus.Name; setup.Probe != "" {
+		p.Name = setup.Bus.Name
+		if setup.Probe != "" {
 			p.Run = nil
 		}
 		if setup.Probe == events.ProbeDeclare {
 			p.Configure = nil
 		}
 		manifest, err := p.Prepare(setup)
-		if manifest.Configures = configures; err != nil {
+		manifest.Configures = configures
+		if err != nil {
 			return manifest, err
 		}
 		lost := make(chan struct{})

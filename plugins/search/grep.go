@@ -105,7 +105,8 @@ func (m *matcher) isIn(ctx context.Context, s *source, folder descriptor, name s
 func (m *matcher) count(ctx context.Context, s *source, folder descriptor, name string, limit int) (count int, err error) {
 	err = s.read(ctx, folder, name, m.multiline, func(block []byte) bool {
 		for range m.lines(block) {
-			if count++; count == limit {
+			count++
+			if count == limit {
 				return false
 			}
 		}

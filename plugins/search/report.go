@@ -60,7 +60,8 @@ func (r *report) entry(format string, args ...any) {
 	if r.full = r.entries-r.offset >= r.limit || r.text.Len() > workfile.MaxResult; r.full {
 		return
 	}
-	if r.entries++; r.entries > r.offset {
+	r.entries++
+	if r.entries > r.offset {
 		fmt.Fprintf(&r.text, format+"\n", args...)
 	}
 }
@@ -102,7 +103,8 @@ func (r *report) addLines(ctx context.Context, path, name string) error {
 		if r.before+r.after > 0 && r.entries > 0 && (printed == 0 || number > printed+1) {
 			r.entry("--")
 		}
-		if printed = number; r.numbers {
+		printed = number
+		if r.numbers {
 			r.entry("%s%c%d%c%s", name, separator, number, separator, line)
 		} else {
 			r.entry("%s%c%s", name, separator, line)

@@ -96,7 +96,8 @@ func (s *source) read(ctx context.Context, folder descriptor, name string, whole
 		if end > 0 && !use(normal(s.buffer[:end], whole)) || last {
 			return nil
 		}
-		if fresh = n - end; end > 0 {
+		fresh = n - end
+		if end > 0 {
 			copy(s.buffer, s.buffer[end:n])
 		}
 		s.buffer = slices.Grow(s.buffer[:fresh], blockBytes)[:fresh+blockBytes]

@@ -76,7 +76,8 @@ func (o origin) read() (*definition, error) {
 		d.model = ""
 	}
 	if f, ok := doc.Get("allowed-tools"); ok && !f.IsEmpty() {
-		if d.withheld = !o.trusted; o.trusted {
+		d.withheld = !o.trusted
+		if o.trusted {
 			d.allowed, err = f.List()
 			check(f, err)
 		}

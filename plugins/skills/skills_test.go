@@ -47,7 +47,8 @@ func TestCommandsBecomePrompts(t *testing.T) {
 		"/both":               "mine",
 		"/ação":               "the project's",
 	} {
-		if s.Turn(typed); w.Model.Last().LastUser() != want {
+		s.Turn(typed)
+		if w.Model.Last().LastUser() != want {
 			t.Errorf("%s gave %q, want %q", typed, w.Model.Last().LastUser(), want)
 		}
 	}
@@ -55,7 +56,8 @@ func TestCommandsBecomePrompts(t *testing.T) {
 		t.Error("Skill is offered with no skills")
 	}
 	w.Write(".claude/commands/git/commit.md", "Edited.")
-	if s.Turn("/git:commit"); w.Model.Last().LastUser() != "Edited." {
+	s.Turn("/git:commit")
+	if w.Model.Last().LastUser() != "Edited." {
 		t.Errorf("after an edit: %q", w.Model.Last().LastUser())
 	}
 }
@@ -68,7 +70,8 @@ func TestSkillsAreListedAndLoaded(t *testing.T) {
 	w.Write("~/.agents/skills/hidden/SKILL.md", "---\ndescription: Lore\nuser-invocable: false\n---\nHIDDEN-BODY")
 	w.Write(".claude/skills/broken/SKILL.md", "---\nuser-invocable: perhaps\n---\nbody")
 	r := w.Headless("go").Want(0)
-	if e2e.Contains(t, r.Stderr, "broken/SKILL.md:2"); strings.Contains(r.Stderr, "trust") {
+	e2e.Contains(t, r.Stderr, "broken/SKILL.md:2")
+	if strings.Contains(r.Stderr, "trust") {
 		t.Errorf("nothing here needs trust: %s", r.Stderr)
 	}
 	requests := w.Model.Requests()
@@ -120,19 +123,22 @@ func TestNewFilesNeedNoRestartAndGainNoTrust(t *testing.T) {
 	if !w.Model.Last().Contains("NEW-BODY") || w.Exists("new") {
 		t.Error("the new command must run, and approve nothing")
 	}
-	if s.Turn("/old"); w.Model.Last().LastUser() != "Said: yes" {
+	s.Turn("/old")
+	if w.Model.Last().LastUser() != "Said: yes" {
 		t.Errorf("the old command gave %q", w.Model.Last().LastUser())
 	}
 
 	w.Write("~/.claude/skills/pdf/SKILL.md", "---\ndescription: Fills in forms\n---\nPDF-BODY")
 	w.Model.Add(load("pdf"))
-	if s.Turn("go"); !w.Model.Last().Contains("pdf: Fills in forms") || !w.Model.Last().Contains("PDF-BODY") {
+	s.Turn("go")
+	if !w.Model.Last().Contains("pdf: Fills in forms") || !w.Model.Last().Contains("PDF-BODY") {
 		t.Error("the new skill was not listed and loaded")
 	}
 	if err := os.RemoveAll(w.Path("~/.claude/skills")); err != nil {
 		t.Fatal(err)
 	}
-	if s.Turn("again"); slices.Contains(w.Model.Last().Tools, "Skill") {
+	s.Turn("again")
+	if slices.Contains(w.Model.Last().Tools, "Skill") {
 		t.Error("the removed skill is still offered")
 	}
 }
@@ -145,7 +151,8 @@ func TestALinkMayNotLeaveAnUntrustedProject(t *testing.T) {
 	if err := os.Symlink(w.Path("~/private.txt"), w.Path(".claude/skills/s/SKILL.md")); err != nil {
 		t.Fatal(err)
 	}
-	if e2e.Contains(t, w.Headless("hello").Want(0).Stderr, "is a link that leaves"); w.Model.Last().Contains("PRIVATE") {
+	e2e.Contains(t, w.Headless("hello").Want(0).Stderr, "is a link that leaves")
+	if w.Model.Last().Contains("PRIVATE") {
 		t.Error("the file was read")
 	}
 }
@@ -157,7 +164,8 @@ func TestModelAgentAndFork(t *testing.T) {
 	w.Write(".agents/commands/judge.md", "---\nagent: critic\nmodel: anthropic/claude-haiku-4-5\n---\nJudge.")
 	w.Write(".claude/skills/dig/SKILL.md", "---\ndescription: Digs\ncontext: fork\n---\nDIG-BODY")
 	s := w.Open()
-	if s.Turn("/judge"); w.Model.Last().Model != "claude-haiku-4-5" || !w.Model.Last().Contains("CRITIC-ROLE") {
+	s.Turn("/judge")
+	if w.Model.Last().Model != "claude-haiku-4-5" || !w.Model.Last().Contains("CRITIC-ROLE") {
 		t.Errorf("%s was asked, as %.100q", w.Model.Last().Model, w.Model.Last().System)
 	}
 	w.Model.Thread("DIG-BODY", scripted.Say("FOUND-ONE"), scripted.Say("FOUND-TWO"))

@@ -83,7 +83,8 @@ func (p *plugin) test(ctx context.Context, wanted []string) (events.CommandResul
 	states := make([]string, len(members))
 	var posts sync.WaitGroup
 	for i, m := range members {
-		if states[i] = m.obstacle; m.address != nil {
+		states[i] = m.obstacle
+		if m.address != nil {
 			posts.Go(func() {
 				if err := post(ctx, m, trial); err != nil {
 					states[i] = err.Error()
@@ -95,7 +96,8 @@ func (p *plugin) test(ctx context.Context, wanted []string) (events.CommandResul
 
 	var result events.CommandResult
 	for i, failure := range states {
-		if states[i] = "delivered"; failure != "" {
+		states[i] = "delivered"
+		if failure != "" {
 			states[i], result.ExitCode = "failed: "+failure, 1
 		}
 	}

@@ -71,7 +71,8 @@ func (d *desk) turnGoesOn(ctx context.Context, completed *events.Event) (bool, e
 		request := events.JournalRequest{Ref: agent.Ref, Names: []events.Name{events.TaskCompleted}, Filter: "task_id == " + strconv.Quote(agent.TaskID)}
 		working := true
 		for _, err := range d.host.Journal(ctx, request) {
-			if working = false; err != nil {
+			working = false
+			if err != nil {
 				return false, err
 			}
 		}

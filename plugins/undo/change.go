@@ -64,7 +64,8 @@ func (c camera) states(ctx context.Context, s *snapshot, names []string) ([]stat
 	states, borrowed := make([]state, len(names)), map[string][]int{}
 	for i, name := range names {
 		if f := s.Files[name]; f != nil {
-			if states[i] = (state{true, f.Stamp.Mode, f.Sum}); f.Blob != "" {
+			states[i] = (state{true, f.Stamp.Mode, f.Sum})
+			if f.Blob != "" {
 				borrowed[f.Repo] = append(borrowed[f.Repo], i)
 			}
 		}

@@ -152,7 +152,8 @@ func TestWhatWasNotKeptIsLeftAndReported(t *testing.T) {
 	_, _, back := w.turn("echo small > big; echo 2 > a; rm -rf .git")
 	end := w.files()
 	_, conflicts := w.store.apply(w.root, w.root, back)
-	if w.want("after undo", end); fmt.Sprint(conflicts[0].name, conflicts[1].name) != "abig" {
+	w.want("after undo", end)
+	if fmt.Sprint(conflicts[0].name, conflicts[1].name) != "abig" {
 		t.Errorf("conflicts: %v", conflicts)
 	}
 }
@@ -177,7 +178,8 @@ func TestPruneDropsWhatWasNeededLongestAgo(t *testing.T) {
 		_ = os.Chtimes(filepath.Join(s.dir, sum), time.Time{}, time.Now().Add(-time.Duration(i)*time.Hour))
 		sums = append(sums, sum)
 	}
-	if s.prune(7); !s.touch(sums[0]) || !s.touch(sums[1]) || s.touch(sums[2]) {
+	s.prune(7)
+	if !s.touch(sums[0]) || !s.touch(sums[1]) || s.touch(sums[2]) {
 		t.Error("want only the oldest gone")
 	}
 }

@@ -104,7 +104,8 @@ func (p *plugin) beforeWriting(ctx context.Context, host *sdk.Host, e *events.Ev
 		d.report(ctx, d.finish(ctx))
 		d.report(ctx, d.begin(ctx, e))
 	}
-	if d.open.glance(e); e.Plugin == checker {
+	d.open.glance(e)
+	if e.Plugin == checker {
 		d.open.checking[e.ToolUseID] = time.Now().UnixNano()
 	}
 	return events.Verdict{}, nil

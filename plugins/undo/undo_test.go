@@ -173,7 +173,8 @@ func TestGitsStateAndIgnoredFilesAreNotTouched(t *testing.T) {
 	before := state()
 	u.turn("edit", scripted.Shell("echo a1 > a; echo built > out.log"))
 	u.command("/undo", 0)
-	if u.has("a", "unstaged", "out.log", "built"); state() != before {
+	u.has("a", "unstaged", "out.log", "built")
+	if state() != before {
 		t.Error("the repository changed")
 	}
 }
@@ -224,7 +225,8 @@ func TestRewindKeepsWordOfAnEarlierUndo(t *testing.T) {
 	u.command("/undo", 0)
 	u.turn("second")
 	u.command("/rewind 1", 0)
-	if u.turn("third"); u.lastRequest().Count("The user took back your changes") != 1 {
+	u.turn("third")
+	if u.lastRequest().Count("The user took back your changes") != 1 {
 		t.Errorf("the model saw %+v", u.lastRequest().Messages)
 	}
 }
@@ -276,10 +278,12 @@ func (u user) spyOnGit(script string) (listings func() int) {
 func TestSnapshotsArePerTurn(t *testing.T) {
 	u := newUser(t)
 	listings := u.spyOnGit("")
-	if u.turn("look", scripted.Read("a"), scripted.Shell("cat a")); listings() != 0 {
+	u.turn("look", scripted.Read("a"), scripted.Shell("cat a"))
+	if listings() != 0 {
 		t.Errorf("%d snapshots of a turn that only read", listings())
 	}
-	if u.turn("write", write("c", "1"), write("d", "1"), scripted.Shell("touch e", "touch f")); listings() != 2 {
+	u.turn("write", write("c", "1"), write("d", "1"), scripted.Shell("touch e", "touch f"))
+	if listings() != 2 {
 		t.Errorf("%d snapshots, want 2", listings())
 	}
 }

@@ -101,7 +101,8 @@ func (w *watch) glance(e *events.Event) {
 // the session's record.
 func (d *desk) finish(ctx context.Context) error {
 	w := d.open
-	if d.open = nil; w == nil {
+	d.open = nil
+	if w == nil {
 		w = &watch{}
 		if err := load(d.path(watchFile), w); err != nil {
 			return errors.Join(err, os.Remove(d.path(watchFile)))
@@ -113,7 +114,8 @@ func (d *desk) finish(ctx context.Context) error {
 	t, failure := turn{ID: w.Turn, Failure: w.Failure}, error(nil)
 	if w.Before != nil {
 		t.Root = w.Before.Root
-		if t.Changes, failure = d.compare(ctx, w); ctx.Err() != nil {
+		t.Changes, failure = d.compare(ctx, w)
+		if ctx.Err() != nil {
 			d.open = w // for the next try
 			return ctx.Err()
 		} else if failure != nil {

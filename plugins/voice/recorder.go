@@ -55,7 +55,8 @@ func (t *tape) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	room := maxTapeBytes - len(t.data)
-	if t.data = append(t.data, p[:min(len(p), room)]...); len(p) >= room {
+	t.data = append(t.data, p[:min(len(p), room)]...)
+	if len(p) >= room {
 		t.onFull()
 	}
 	return len(p), nil

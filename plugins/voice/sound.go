@@ -64,7 +64,8 @@ func parseWAV(file []byte) (s sound, ok bool) {
 				s.Code = little.Uint16(body[24:])
 			}
 		case "data":
-			if s.data = body; size > 0 {
+			s.data = body
+			if size > 0 {
 				s.data = body[:size]
 			}
 			return s, s.readable()

@@ -45,7 +45,8 @@ func (s settings) transcribe(ctx context.Context, host *sdk.Host, agent events.R
 	if err != nil {
 		return "", err
 	}
-	if request.Header.Set("Content-Type", contentType); token != "" {
+	request.Header.Set("Content-Type", contentType)
+	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	// A redirect would take the user's voice to a server that the user did not name.
@@ -104,7 +105,8 @@ func (s settings) readAnswer(response *http.Response, token string) (string, err
 	if token != "" {
 		why = strings.ReplaceAll(why, token, "[the token]")
 	}
-	if why = clip.Line(why, 300); response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+	why = clip.Line(why, 300)
+	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
 		return "", events.Errorf(events.CodeAuth, "voice needs a valid credential for %s, which answered %s: %s", s.endpoint.Host, response.Status, why)
 	}
 	return "", fmt.Errorf("the speech server at %s gave no transcript (%s): %s", s.endpoint.Host, response.Status, why)

@@ -177,7 +177,8 @@ func TestAudioFileIsThePrompt(t *testing.T) {
 			e2e.Contains(t, s.Headless("in parser.go", "--audio", "a.wav").Want(0).Stdout, "fixed")
 			e2e.Contains(t, s.Model.Requests()[0].LastUser(), transcript+"\n\nin parser.go")
 			got := s.wantUploads(1)[0]
-			if got.audio = nil; fmt.Sprint(got) != fmt.Sprint(c.want) {
+			got.audio = nil
+			if fmt.Sprint(got) != fmt.Sprint(c.want) {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
 		})
@@ -240,7 +241,8 @@ func TestAServersFaultStartsNoTask(t *testing.T) {
 			t.Errorf("want %q, got %+v", f.why, r)
 		}
 	}
-	if s.wantUploads(len(faults)); len(s.Model.Requests()) > 0 {
+	s.wantUploads(len(faults))
+	if len(s.Model.Requests()) > 0 {
 		t.Error("the model was asked")
 	}
 }

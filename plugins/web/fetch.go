@@ -136,7 +136,8 @@ func (f fetcher) resolve(ctx context.Context, u *url.URL, approved map[string]bo
 	}
 	number := slices.MinFunc(addresses, func(a, b netip.Addr) int { return a.Unmap().Compare(b.Unmap()) }).Unmap()
 	direct := *u
-	if direct.Host = number.String(); number.Is6() {
+	direct.Host = number.String()
+	if number.Is6() {
 		direct.Host = "[" + direct.Host + "]"
 	}
 	if err := f.permit(ctx, &direct, approved); err != nil {

@@ -56,7 +56,8 @@ func TestFetchAsksOnceForEachDomain(t *testing.T) {
 	second.Answer(events.Answer{})
 	s.Settled()
 	e2e.Contains(t, w.Model.Requests()[2].LastResult().Text, "# Olá")
-	if e2e.Contains(t, result(w), "was not followed"); served.Load() != 2 {
+	e2e.Contains(t, result(w), "was not followed")
+	if served.Load() != 2 {
 		t.Errorf("the page was served %d times", served.Load())
 	}
 }
@@ -95,7 +96,8 @@ func TestSearchEngines(t *testing.T) {
 		w.Env["BRAVE_API_KEY"] = key
 		w.Settings(fmt.Sprintf(`{"webSearch": {"type": %q, "url": %q}}`, kind, address+path))
 		w.Headless("search", "--permission-mode=plan", "--allowedTools", "WebSearch")
-		if e2e.Contains(t, result(w), "1. ação & C#", "https://docs.example.org/a", "a hit & more"); strings.Contains(result(w), "BLOCKED") {
+		e2e.Contains(t, result(w), "1. ação & C#", "https://docs.example.org/a", "a hit & more")
+		if strings.Contains(result(w), "BLOCKED") {
 			t.Errorf("%s: %s", kind, result(w))
 		}
 	}

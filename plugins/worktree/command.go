@@ -31,7 +31,8 @@ func (p *plugin) command(ctx context.Context, _ *sdk.Host, call events.CommandCa
 	if err != nil {
 		entries, result.ExitCode = append(entries, err.Error()), 1
 	}
-	if result.Output = strings.Join(entries, "\n"); entries == nil {
+	result.Output = strings.Join(entries, "\n")
+	if entries == nil {
 		result.Output = "There are no worktrees."
 	}
 	return result, nil

@@ -132,7 +132,8 @@ func TestTheLedgerIsBoundedAndKeepsLongCooldowns(t *testing.T) {
 	if len(ledger.Slots) != maxEntries || ledger.blocked("nightly", later, 24*time.Hour) != 23*time.Hour {
 		t.Errorf("%d slots, or the long cooldown is gone", len(ledger.Slots))
 	}
-	if ledger.add(&ledger.Slots, "new", later, time.Minute); len(ledger.Slots) != 2 {
+	ledger.add(&ledger.Slots, "new", later, time.Minute)
+	if len(ledger.Slots) != 2 {
 		t.Errorf("%d slots are left after the others expired", len(ledger.Slots))
 	}
 }

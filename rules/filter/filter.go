@@ -93,7 +93,8 @@ func (p places) of(e *events.Event) Fields {
 				"cache_read_input_tokens": value.CacheReadTokens, "cache_creation_input_tokens": value.CacheWriteTokens,
 			}
 		default:
-			if fields[name] = value; field.Kind() == reflect.String {
+			fields[name] = value
+			if field.Kind() == reflect.String {
 				fields[name] = field.String() // so that named types compare with literals
 			}
 		}

@@ -98,7 +98,8 @@ func (h *hearing) hearPath(t target, u use) {
 // wantSecret asks about a file of secrets. A confined command is refused
 // instead, since nobody need be there to answer.
 func (h *hearing) wantSecret(what, rule string, confined bool) {
-	if what += ", which may hold secrets"; confined {
+	what += ", which may hold secrets"
+	if confined {
 		h.refuse("The sandbox rules out " + brief(what) + ". Leave that file out.")
 		return
 	}

@@ -48,7 +48,8 @@ func (j *Judge) newRules(source events.Rule, restricts bool) (all []*rule, err e
 		texts = spellings(source.Text)
 	}
 	for i, text := range texts {
-		if source.Text = text; i > 0 && CheckRule(text) != nil {
+		source.Text = text
+		if i > 0 && CheckRule(text) != nil {
 			continue // no tool has a name with a loose accent
 		}
 		r, err := j.newRule(source, restricts)

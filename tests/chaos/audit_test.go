@@ -69,7 +69,8 @@ func (a *audit) checkCalls(t tally) {
 			prompts[prompt] = true
 		}
 		for _, call := range e.Message.Calls() {
-			if asked[effectWord.FindString(string(call.Input))] = true; results[call.ID] != 1 {
+			asked[effectWord.FindString(string(call.Input))] = true
+			if results[call.ID] != 1 {
 				a.T.Errorf("the call %s has %d results", call.ID, results[call.ID])
 			}
 		}
@@ -104,7 +105,8 @@ func (a *audit) checkCalls(t tally) {
 func (a *audit) checkTasks(t tally) {
 	ends, standIns := map[string]int{}, map[string]int{}
 	for _, e := range a.Events(events.TaskCompleted) {
-		if ends[e.TaskID]++; ends[e.TaskID] > 1 {
+		ends[e.TaskID]++
+		if ends[e.TaskID] > 1 {
 			a.T.Errorf("%s ended twice", e.TaskID)
 		}
 	}
@@ -119,7 +121,8 @@ func (a *audit) checkTasks(t tally) {
 			continue
 		}
 		t["fallback agents"]++
-		if standIns[e.Spec.Settles]++; standIns[e.Spec.Settles] > 1 {
+		standIns[e.Spec.Settles]++
+		if standIns[e.Spec.Settles] > 1 {
 			a.T.Errorf("%s got two fallback agents", e.Spec.Settles)
 		}
 	}
@@ -137,7 +140,8 @@ func (a *audit) checkMessages(t tally, inbox string) {
 	messages := map[string]bool{}
 	for line := range strings.Lines(inbox) {
 		var m struct{ ID string }
-		if e2e.NoError(a.T, json.Unmarshal([]byte(line), &m)); messages[m.ID] {
+		e2e.NoError(a.T, json.Unmarshal([]byte(line), &m))
+		if messages[m.ID] {
 			a.T.Errorf("the team got the message %s twice", m.ID)
 		}
 		messages[m.ID] = true

@@ -54,7 +54,8 @@ func (m *model) begin(s script) []chan struct{} {
 func (m *model) reply(r *scripted.Request) scripted.Reply {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.requests++; m.requests < len(m.progress) {
+	m.requests++
+	if m.requests < len(m.progress) {
 		close(m.progress[m.requests])
 	}
 	switch {
@@ -118,7 +119,8 @@ data: {"type":"content_block_stop","index":0}
 `, fmt.Sprintf(`{"command":%q}`, command))
 	sent, reset := stream[:len(stream)-m.rand.IntN(2)*m.rand.IntN(len(stream))], m.rand.IntN(2) == 0
 	return scripted.Reply{Raw: func(w http.ResponseWriter, _ *http.Request) {
-		if fmt.Fprint(w, sent); reset {
+		fmt.Fprint(w, sent)
+		if reset {
 			w.(http.Flusher).Flush()
 			panic(http.ErrAbortHandler)
 		}

@@ -50,12 +50,14 @@ func TestSession(t *testing.T) {
 
 	s.runQuietly("Begin.")
 	for i := range s.Tasks {
-		if s.runTask(i); t.Failed() {
+		s.runTask(i)
+		if t.Failed() {
 			t.Fatal(s.audit.story())
 		}
 	}
 	s.runQuietly("Sum up.", "--continue")
-	if s.audit.afterAll(s.tally, s.run("team", "inbox", "--all", "--json", "--trust-project").Wait().Want(0).Stdout); t.Failed() {
+	s.audit.afterAll(s.tally, s.run("team", "inbox", "--all", "--json", "--trust-project").Wait().Want(0).Stdout)
+	if t.Failed() {
 		t.Fatal(s.audit.story())
 	}
 	s.tally["sessions, all resumed"]++

@@ -85,7 +85,8 @@ func TestAWholeSessionContactsOnlyWhatWasConfigured(t *testing.T) {
 		t.Errorf("nobody asked for %s", fault)
 	}
 	for _, address := range w.configured {
-		if t.Logf("%s, configured: %d connections", address, contacts[address]); contacts[address] == 0 {
+		t.Logf("%s, configured: %d connections", address, contacts[address])
+		if contacts[address] == 0 {
 			t.Errorf("the watch saw no connection to %s, so it or the session is incomplete", address)
 		}
 	}

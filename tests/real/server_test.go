@@ -38,7 +38,8 @@ func startServer(t *testing.T) string {
 	t.Cleanup(func() { _ = server.Wait() }) // it was killed
 	var seen strings.Builder
 	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if fmt.Fprintln(&seen, lines.Text()); strings.Contains(lines.Text(), "server is listening") {
+		fmt.Fprintln(&seen, lines.Text())
+		if strings.Contains(lines.Text(), "server is listening") {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
 			return fmt.Sprintf("http://127.0.0.1:%d/v1", port)
 		}

@@ -80,7 +80,8 @@ func TestAPlantedUnsafePatternIsFound(t *testing.T) {
 	w.Commit()
 	w.Write("untracked.go", fmt.Sprintf(weakHash, "B"))
 	r := scan(w, "main").Want(1)
-	if e2e.Contains(t, r.Stdout, "committed.go:5", "untracked.go:5", "G401"); strings.Contains(r.Stdout, "old.go") {
+	e2e.Contains(t, r.Stdout, "committed.go:5", "untracked.go:5", "G401")
+	if strings.Contains(r.Stdout, "old.go") {
 		t.Errorf("it blamed the base:\n%s", r.Stdout)
 	}
 }

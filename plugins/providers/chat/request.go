@@ -124,7 +124,8 @@ func (p *protocol) assistant(blocks []events.Block) ([]byte, error) {
 			if err := wire.Unmarshal(b.Opaque, &e); err != nil {
 				return nil, err
 			}
-			if details = append(details, e.Details...); e.Content {
+			details = append(details, e.Details...)
+			if e.Content {
 				reasoning += b.Text
 			}
 		}

@@ -79,7 +79,8 @@ func (m *Model) track(e *events.Event) tea.Cmd {
 
 func (m *Model) listAgents() tea.Cmd {
 	k := m.link
-	if m.agents.stale = true; m.agents.listing || k == nil {
+	m.agents.stale = true
+	if m.agents.listing || k == nil {
 		return nil
 	}
 	m.agents.listing, m.agents.stale = true, false

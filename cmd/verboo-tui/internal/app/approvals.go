@@ -38,7 +38,8 @@ func (a *approvals) remove(q *link.Question) tea.Cmd {
 	if at < 0 {
 		return nil
 	}
-	if a.queue = slices.Delete(a.queue, at, at+1); at > 0 {
+	a.queue = slices.Delete(a.queue, at, at+1)
+	if at > 0 {
 		return nil
 	}
 	return a.showFirst()

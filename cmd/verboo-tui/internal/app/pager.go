@@ -70,7 +70,8 @@ func (p *pager) add(e *events.Event) {
 		p.transcript.SetProgress(e.ToolUseID, e.Text)
 	default:
 		rows := p.transcript.Apply(e)
-		if p.rows = append(p.rows, rows...); p.back > 0 {
+		p.rows = append(p.rows, rows...)
+		if p.back > 0 {
 			p.back += len(rows)
 		}
 	}

@@ -29,7 +29,8 @@ func (m *Model) setModel(name string) tea.Cmd {
 	return func() tea.Msg {
 		main, err := m.client.Set(m.ctx, set)
 		return step(func() tea.Cmd {
-			if m.wantedModel = ""; err != nil {
+			m.wantedModel = ""
+			if err != nil {
 				m.fail(err)
 				return nil
 			}
@@ -78,7 +79,8 @@ func (m *Model) cycleMode() tea.Cmd {
 // time, so that quick presses cannot overtake each other.
 func (m *Model) sendMode(want events.PermissionMode) tea.Cmd {
 	busy := m.wantedMode != ""
-	if m.wantedMode = want; busy {
+	m.wantedMode = want
+	if busy {
 		return nil
 	}
 	set := events.SetRequest{Ref: m.link.Main.Ref, PermissionMode: want}

@@ -76,7 +76,8 @@ func (h *History) Walk(e *Editor, by int) {
 	if h.back == 0 {
 		h.draft = e.Text()
 	}
-	if h.back = back; back == 0 {
+	h.back = back
+	if back == 0 {
 		e.Set(h.draft)
 	} else {
 		e.Set(h.entries[len(h.entries)-back])

@@ -38,7 +38,8 @@ func (s *Stream) flushSpan() (rows []string) {
 			text := unquote(line)
 			line = line[:len(line)-len(text)] + open + text
 		}
-		if open = ""; closes {
+		open = ""
+		if closes {
 			open = openMarks(span[:end])
 		}
 		if closing := []byte(open); open != "" {

@@ -118,7 +118,8 @@ func (s *Stream) line(line string) []string {
 	case text == "":
 		s.gap = true
 	case fence != "":
-		if s.gap = s.gap || item == ""; item != "" {
+		s.gap = s.gap || item == ""
+		if item != "" {
 			rows = append(rows, s.proseLine(line[:len(line)-len(inner)+len(item)])...)
 		}
 		language, _, _ := strings.Cut(strings.TrimSpace(inner[len(item+fence):]), " ")

@@ -100,7 +100,8 @@ func (t *Transcript) call(e *events.Event) []string {
 		limit = math.MaxInt
 	}
 	changes, left := diff.Rows(inner, limit)
-	if body = append(body, changes...); left > 0 {
+	body = append(body, changes...)
+	if left > 0 {
 		body = append(body, inner.Fit(more(l, left, "more line")))
 	}
 	return append(rows, look.Prefix(look.Margin, body)...)

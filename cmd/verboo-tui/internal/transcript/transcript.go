@@ -151,7 +151,8 @@ func (t *Transcript) started(e *events.Event) []string {
 	for _, left := range t.Queued { // by a task that failed; the model reads them first
 		rows = append(rows, t.Prompt(left.Prompt)...)
 	}
-	if t.Queued, t.Echoed = nil, false; echoed {
+	t.Queued, t.Echoed = nil, false
+	if echoed {
 		return rows
 	}
 	return append(rows, t.Prompt(text)...)

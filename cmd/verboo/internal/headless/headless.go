@@ -105,7 +105,8 @@ func (p *Printer) see(e *events.Event) {
 	case p.progress:
 		console.Progress(progress(e))
 	}
-	if p.result.count(e); p.format == "stream-json" {
+	p.result.count(e)
+	if p.format == "stream-json" {
 		p.stream(e)
 	}
 }

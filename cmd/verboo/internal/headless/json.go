@@ -142,7 +142,8 @@ func (p *Printer) stream(e *events.Event) {
 	case e.Name == events.PreToolUse:
 		p.lastCall[e.AgentID] = e.ToolUseID
 	case e.Name == events.AgentSpawned && e.ParentID != "":
-		if p.callers[e.AgentID] = p.lastCall[e.ParentID]; e.ToolUseID != "" {
+		p.callers[e.AgentID] = p.lastCall[e.ParentID]
+		if e.ToolUseID != "" {
 			p.callers[e.AgentID] = e.ToolUseID
 		}
 	case e.Name == events.ModelReplied && e.Message != nil:

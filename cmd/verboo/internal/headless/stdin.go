@@ -31,7 +31,8 @@ func WithStdin(ctx context.Context, prompt string) (string, error) {
 		input := bufio.NewReader(limited)
 		_, _ = input.Peek(1) // Decode meets the same error
 		close(begun)
-		if text, err = usertext.Decode(input); limited.N == 0 {
+		text, err = usertext.Decode(input)
+		if limited.N == 0 {
 			err = fmt.Errorf("it is larger than %d MB; save it in a file and name that in the prompt", usertext.MaxBytes>>20)
 		}
 	}()

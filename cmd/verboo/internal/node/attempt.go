@@ -49,7 +49,8 @@ func (s *site) attempt(ctx context.Context, e *queue.Entry, dir string) queue.Re
 	if err = s.vet(ctx, e, main.Ref); err == nil {
 		end, err = s.work(ctx, e, main)
 	}
-	if err = cmp.Or(err, headless.Leave(ctx, s.client, main.Ref)); ctx.Err() != nil {
+	err = cmp.Or(err, headless.Leave(ctx, s.client, main.Ref))
+	if ctx.Err() != nil {
 		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeLimit)
 		defer cancel()
 		_, _ = sdk.Request(closing, s.client, events.CloseSession, main.Ref) // the kernel's end closes it otherwise

@@ -57,7 +57,8 @@ func (n *Node) readLog(ctx context.Context, r queue.LogRequest) (page queue.LogP
 		}
 		return text.Len() < pageBytes
 	})
-	if page.Text = text.String(); errors.Is(err, fs.ErrNotExist) {
+	page.Text = text.String()
+	if errors.Is(err, fs.ErrNotExist) {
 		return page, nil
 	}
 	return page, err

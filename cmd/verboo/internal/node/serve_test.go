@@ -155,7 +155,8 @@ func TestOnlyTheTaskThatKillsItsServerIsSetAside(t *testing.T) {
 	for crash := 1; crash <= 2; crash++ {
 		<-arrivals
 		<-arrivals
-		if server.Kill(); crash == 2 {
+		server.Kill()
+		if crash == 2 {
 			close(done)
 		}
 		server = w.serve("--concurrency", "2")

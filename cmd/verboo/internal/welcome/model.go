@@ -59,7 +59,8 @@ func (w Welcome) askProvider(ctx context.Context, preface string) (string, error
 	keys := map[string]string{}
 	for _, p := range providers.Presets() {
 		choice := dialog.Choice{Label: p.Name, Detail: "on this machine"}
-		if keys[p.Name] = p.KeyEnv; p.KeyEnv != "" {
+		keys[p.Name] = p.KeyEnv
+		if p.KeyEnv != "" {
 			choice.Detail = "with a key in " + p.KeyEnv
 		}
 		d.Choices = append(d.Choices, choice)
