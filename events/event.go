@@ -2,6 +2,7 @@ package events
 
 import (
 	"encoding/json"
+	"maps"
 	"time"
 )
 
@@ -91,6 +92,18 @@ type Scope struct {
 	Options        map[string]string `json:"options,omitempty"`
 	Interactive    bool              `json:"interactive,omitempty"`
 	TranscriptPath string            `json:"transcript_path,omitempty"`
+}
+
+// AddOptions sets options over those that s has. It leaves the old map as it is,
+// since copies of s share it.
+func (s *Scope) AddOptions(options map[string]string) {
+	if len(options) == 0 {
+		return
+	}
+	all := map[string]string{}
+	maps.Copy(all, s.Options)
+	maps.Copy(all, options)
+	s.Options = all
 }
 
 // An Event is one line of a journal and one message on the bus: the same bytes.

@@ -1,6 +1,9 @@
 package events
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"path/filepath"
+)
 
 // A Manifest declares what a plugin offers.
 //
@@ -170,6 +173,12 @@ type Project struct {
 	Home     string `json:"home"`
 	// StateDir is shared by all worktrees of the repository.
 	StateDir string `json:"state_dir"`
+}
+
+// SessionDir is the folder for what plugins keep for a session. It is deleted
+// with the session, and may not exist yet.
+func (p Project) SessionDir(session string) string {
+	return filepath.Join(p.StateDir, "sessions", session)
 }
 
 // A Setup is what a plugin is told before it serves.

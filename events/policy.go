@@ -1,6 +1,9 @@
 package events
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // A PermissionMode says what may run without asking.
 type PermissionMode string
@@ -27,6 +30,12 @@ const (
 	Ask   Decision = "ask"
 	Deny  Decision = "deny"
 )
+
+// Stricter reports whether d outweighs other. Any decision outweighs none.
+func (d Decision) Stricter(other Decision) bool {
+	rising := []Decision{Allow, Ask, Deny}
+	return slices.Index(rising, d) > slices.Index(rising, other)
+}
 
 // A Policy is the user's permission settings, merged. It binds every agent.
 type Policy struct {

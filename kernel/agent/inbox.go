@@ -82,7 +82,7 @@ func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events
 		Name: events.UserPromptSubmit, Scope: state.Scope, Prompt: work.Prompt,
 		ContextTokens: state.ContextTokens, ContextWindow: m.ContextWindow,
 	}
-	submitted.Options = merged(submitted.Options, work.Options)
+	submitted.AddOptions(work.Options)
 	verdict := s.Consult(ctx, submitted)
 	if verdict.Decision == events.Deny {
 		return done, refusal(verdict)

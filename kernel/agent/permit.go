@@ -4,27 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/wire"
 	"github.com/verboo-kernel/verboo/kernel/gate"
-	"github.com/verboo-kernel/verboo/kernel/mask"
 )
-
-const (
-	screenPoll = 200 * time.Millisecond
-	// screenGrace is how long an interactive session's front end has to come back.
-	screenGrace = 10 * time.Second
-)
-
-var errNobody = events.Errorf(events.CodeNeedsApproval, "nobody is there to answer")
 
 // roles returns the agent's own role, then those that it stands in for.
 func (a *Agent) roles() []events.Role {
@@ -70,7 +58,7 @@ func (a *Agent) judge(mode events.PermissionMode, access events.Access) events.J
 		if j.Decision == events.Deny {
 			return j
 		}
-		if strictest.Decision == "" || strictest.Decision == events.Allow && j.Decision == events.Ask {
+		if j.Decision.Stricter(strictest.Decision) {
 			strictest = j
 		}
 	}
@@ -160,53 +148,4 @@ func (a *Agent) Policy(context.Context, events.Ref) (events.Policy, error) {
 	}
 	policy.Mode = a.s.mode
 	return policy, nil
-}
-
-func (s *Session) attended() bool {
-	return s.Bus.Heard(events.UserSubject(s.id) + "." + string(events.AskUser))
-}
-
-// Ask puts a question to the session's front end, and again to one that replaces it.
-func (a *Agent) Ask(ctx context.Context, q events.Question) (events.Answer, error) {
-	s, state := a.s, a.State()
-	q.Scope, q.TaskSubject = state.Scope, state.Subject
-	if _, err := mask.Encode(s.Mask, &q); err != nil {
-		return events.Answer{}, fmt.Errorf("ask the user: %w", err)
-	}
-	for patience := time.Now(); ; {
-		asking, withdraw := context.WithCancelCause(ctx)
-		go s.watchScreen(asking, withdraw)
-		answer, err := wire.Call(asking, s.Conn, events.UserSubject(s.id), events.AskUser, q)
-		withdraw(nil)
-		switch {
-		case errors.Is(err, wire.ErrGone) && s.opened.Interactive:
-			patience = time.Now().Add(screenGrace)
-		case errors.Is(err, wire.ErrGone):
-		case !errors.Is(err, nats.ErrNoResponders):
-			return answer, err
-		case time.Now().After(patience):
-			return answer, errNobody
-		default:
-			time.Sleep(screenPoll)
-		}
-	}
-}
-
-// watchScreen withdraws a question whose front end has gone.
-func (s *Session) watchScreen(ctx context.Context, withdraw context.CancelCauseFunc) {
-	screens := func() int {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return s.screens
-	}
-	for asked := screens(); asked == screens() && ctx.Err() == nil; {
-		select {
-		case <-ctx.Done():
-		case <-time.After(screenPoll):
-		}
-		if !s.attended() {
-			break
-		}
-	}
-	withdraw(wire.ErrGone)
 }

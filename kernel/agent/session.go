@@ -53,16 +53,16 @@ type Session struct {
 	opened events.OpenRequest
 	unlock func()
 
-	mu      sync.Mutex
-	changed sync.Cond // broadcast when something that until may wait for has happened
-	agents  []*Agent  // oldest first
-	model   string
-	mode    events.PermissionMode
-	windows map[assumption]int // learnt from overflows
-	owed    int                // deliveries to durable subscribers that are under way
-	screens int                // counts the front ends that have attached
-	debts   []debt             // found by a replay
-	closed  bool
+	mu          sync.Mutex
+	changed     sync.Cond // broadcast when something that until may wait for has happened
+	agents      []*Agent  // oldest first
+	model       string
+	mode        events.PermissionMode
+	windows     map[assumption]int // learnt from overflows
+	owed        int                // deliveries to durable subscribers that are under way
+	attachments int                // counts the front ends that have attached
+	debts       []debt             // found by a replay
+	closed      bool
 }
 
 // Open starts the session that r names, or resumes it.
@@ -134,7 +134,7 @@ func (s *Session) Begin(ctx context.Context) error {
 func (s *Session) Attach() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.screens++
+	s.attachments++
 }
 
 // Main returns the agent that the session started with.

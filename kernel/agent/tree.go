@@ -143,10 +143,12 @@ func (a *Agent) forStandIn(r events.SpawnRequest) (events.Scope, events.AgentSpe
 	if t.completed != nil {
 		spec.Settles = t.scope.TaskID
 	}
-	return events.Scope{
+	scope := events.Scope{
 		AgentType: r.Type, ParentID: t.scope.ParentID, Depth: t.scope.Depth, ChainDepth: t.scope.ChainDepth + 1,
-		StandsFor: a.base.AgentID, Cwd: t.scope.Cwd, Options: merged(t.scope.Options, r.Options),
-	}, spec
+		StandsFor: a.base.AgentID, Cwd: t.scope.Cwd, Options: t.scope.Options,
+	}
+	scope.AddOptions(r.Options)
+	return scope, spec
 }
 
 func (s *Session) link(a *Agent) {

@@ -22,9 +22,9 @@ const (
 
 var errFlood = errors.New("it flooded the bus")
 
-// meter ends a run that sends more than its share, and returns when the run has
+// guardAgainstFlood ends a run that sends more than its share, and returns when the run has
 // ended. The bus does the counting, so that the messages it refuses count too.
-func (p *plugin) meter(running *instance) {
+func (p *plugin) guardAgainstFlood(running *instance) {
 	due, requests := make(chan struct{}, 1), 0
 	sub, err := p.host.Conn.Subscribe(events.KernelSubject(p.name)+".*", func(*nats.Msg) {
 		requests++

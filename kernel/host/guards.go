@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
@@ -90,11 +89,8 @@ func amend(e *events.Event, v events.Verdict) {
 	e.ToolResponse = cmp.Or(v.ToolResponse, e.ToolResponse)
 	e.Model = cmp.Or(v.Model, e.Model)
 	e.Cwd = cmp.Or(v.Cwd, e.Cwd)
-	if len(v.Options) > 0 && e.Name == events.TaskStarted {
-		options := map[string]string{} // the agent still holds the old map
-		maps.Copy(options, e.Options)
-		maps.Copy(options, v.Options)
-		e.Options = options
+	if e.Name == events.TaskStarted {
+		e.AddOptions(v.Options)
 	}
 	if v.MaxOutput > 0 {
 		e.MaxOutput = min(v.MaxOutput, e.MaxOutput)
@@ -114,10 +110,8 @@ func amend(e *events.Event, v events.Verdict) {
 	}
 }
 
-var strictness = map[events.Decision]int{events.Allow: 1, events.Ask: 2, events.Deny: 3}
-
 func combine(all *events.Verdict, v events.Verdict) {
-	if strictness[v.Decision] > strictness[all.Decision] {
+	if v.Decision.Stricter(all.Decision) {
 		all.Decision, all.Reason, all.Code = v.Decision, v.Reason, v.Code
 	}
 	all.Context = strings.TrimSpace(all.Context + "\n\n" + v.Context)

@@ -33,7 +33,7 @@ type plugin struct {
 	cancel   context.CancelFunc
 	queue    queue
 	posting  posting
-	calls    atomic.Int64 // since it was last metered
+	calls    atomic.Int64 // since its messages were last counted
 	runs     sync.WaitGroup
 
 	mu       sync.Mutex
@@ -151,7 +151,7 @@ func (p *plugin) start(pause time.Duration) {
 	if err == nil {
 		p.changed()
 		if p.source.Foreign && !p.host.alone {
-			p.host.background.Go(func() { p.meter(running) })
+			p.host.background.Go(func() { p.guardAgainstFlood(running) })
 		}
 	}
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
@@ -121,11 +120,8 @@ func (p point) blocked(a *answer, name, reason string) {
 // join gives the strictest decision with all of its reasons, all context, and
 // the last amendment.
 func (p point) join(answers []answer) (v events.Verdict) {
-	strictness := func(d events.Decision) int {
-		return slices.Index([]events.Decision{events.Allow, events.Ask, events.Deny}, d)
-	}
 	for _, a := range answers {
-		if strictness(a.Decision) > strictness(v.Decision) {
+		if a.Decision.Stricter(v.Decision) {
 			v.Decision, v.Code, v.Reason = a.Decision, a.Code, a.Reason
 		} else if a.Decision == v.Decision {
 			v.Reason = lines(v.Reason, a.Reason)

@@ -43,7 +43,8 @@ func withoutCodeBlocks(text string) string {
 		marks := bare[:len(bare)-len(strings.TrimLeft(bare, "`~"))]
 		indented := strings.HasPrefix(line, "    ") || strings.HasPrefix(line, "\t")
 		wasParagraph := inParagraph
-		switch inParagraph = false; {
+		inParagraph = false
+		switch {
 		case fence != "":
 			if marks == bare && strings.HasPrefix(marks, fence) {
 				fence = ""

@@ -114,7 +114,8 @@ func (r *report) addLines(ctx context.Context, path, name string) error {
 		matches := slices.Collect(r.matcher.lines(block))
 		for at := 0; at < len(block) && !r.full; {
 			line, next := lineAt(block, at)
-			switch number++; {
+			number++
+			switch {
 			case len(matches) > 0 && matches[0] == at:
 				for i, text := range earlier {
 					show(number-len(earlier)+i, '-', text)

@@ -46,7 +46,7 @@ func (s *sandboxes) get(host *sdk.Host, session string) (*sandbox.Sandbox, error
 	if box := s.open[session]; box != nil {
 		return box, nil
 	}
-	box, err := sandbox.New(s.settings, host.Setup.Project, filepath.Join(sessionDir(host, session), "sandbox"), os.Environ())
+	box, err := sandbox.New(s.settings, host.Setup.Project, filepath.Join(host.Setup.SessionDir(session), "sandbox"), os.Environ())
 	if err == nil {
 		s.open[session] = box
 	}

@@ -74,7 +74,7 @@ func (s *shell) start(ctx context.Context, call *sdk.Call, command string) (*job
 	}
 	id := fmt.Sprintf("sh%08x", rand.Uint32())
 	j := &job{
-		id: id, group: group, out: newOutput(sessionDir(call.Host, call.SessionID), id), pipe: r, confinement: confinement,
+		id: id, group: group, out: newOutput(call.Host.Setup.SessionDir(call.SessionID), id), pipe: r, confinement: confinement,
 		drained: make(chan struct{}), eof: make(chan struct{}),
 	}
 	go j.read()

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
-	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
 const (
@@ -30,10 +29,6 @@ type log struct {
 	file    *os.File
 	size    int
 	err     error
-}
-
-func sessionDir(host *sdk.Host, session string) string {
-	return filepath.Join(host.Setup.StateDir, "sessions", session)
 }
 
 func logName(id string) string { return id + ".log" }

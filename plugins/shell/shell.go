@@ -147,7 +147,7 @@ func (s *shell) output(ctx context.Context, call *sdk.Call, in outputInput) (eve
 	if in.Offset != nil {
 		offset = max(*in.Offset, 0)
 	}
-	text, err := readLog(sessionDir(call.Host, call.SessionID), id, offset, in.Filter)
+	text, err := readLog(call.Host.Setup.SessionDir(call.SessionID), id, offset, in.Filter)
 	return events.ToolResult{Text: lines(text, state)}, err
 }
 

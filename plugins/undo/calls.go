@@ -23,7 +23,7 @@ func (s spans) cover(fileTime int64) bool {
 // span starts once the user has approved the call, and lasts until the result is
 // recorded, so it includes a hook that formats the file. A call that a crash
 // interrupted has no known end, and so no span.
-func (d *desk) writingCalls(ctx context.Context, turn string) (calls spans, err error) {
+func (d *lockedSession) writingCalls(ctx context.Context, turn string) (calls spans, err error) {
 	agents, err := d.host.List(ctx, d.main)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (d *desk) writingCalls(ctx context.Context, turn string) (calls spans, err 
 
 // turnGoesOn reports whether a stand-in, or the agent that it stands for, has
 // yet to complete. Being unsettled is not enough, since no event follows that.
-func (d *desk) turnGoesOn(ctx context.Context, completed *events.Event) (bool, error) {
+func (d *lockedSession) turnGoesOn(ctx context.Context, completed *events.Event) (bool, error) {
 	agents, err := d.host.List(ctx, d.main)
 	for _, agent := range agents {
 		if !agent.Running || agent.Depth > 0 || agent.TaskID == completed.TaskID {

@@ -33,7 +33,7 @@ func (c change) reversed() change {
 
 // changes compares two snapshots, and sees to it that the store holds both
 // sides of each change, since git may drop a blob.
-func (c camera) changes(ctx context.Context, before, after *snapshot) ([]change, error) {
+func (c snapshotter) changes(ctx context.Context, before, after *snapshot) ([]change, error) {
 	var names []string
 	for name, f := range after.Files {
 		if old := before.Files[name]; old != f && (old != nil || !before.ignores(name)) {
@@ -60,7 +60,7 @@ func (c camera) changes(ctx context.Context, before, after *snapshot) ([]change,
 	return changes, err
 }
 
-func (c camera) states(ctx context.Context, s *snapshot, names []string) ([]state, error) {
+func (c snapshotter) states(ctx context.Context, s *snapshot, names []string) ([]state, error) {
 	states, borrowed := make([]state, len(names)), map[string][]int{}
 	for i, name := range names {
 		if f := s.Files[name]; f != nil {

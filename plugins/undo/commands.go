@@ -14,13 +14,13 @@ import (
 )
 
 // An action is a command's work. It may change the record.
-type action func(d *desk, ctx context.Context, r *record, argument string) (events.CommandResult, error)
+type action func(d *lockedSession, ctx context.Context, r *record, argument string) (events.CommandResult, error)
 
 var errUsage = errors.New("usage")
 
 func (p *plugin) command(name, hint, description string, act action) sdk.Command {
 	run := func(ctx context.Context, host *sdk.Host, call events.CommandCall) (result events.CommandResult, err error) {
-		d := p.at(host, call.Scope)
+		d := p.lock(host, call.Scope)
 		defer d.Unlock()
 		agents, err := host.List(ctx, d.main)
 		if err != nil {
@@ -42,7 +42,7 @@ func (p *plugin) command(name, hint, description string, act action) sdk.Command
 	return sdk.Command{Command: events.Command{Name: name, Hint: hint, Description: description, Slash: true}, Run: run}
 }
 
-func (d *desk) undo(ctx context.Context, r *record, argument string) (events.CommandResult, error) {
+func (d *lockedSession) undo(ctx context.Context, r *record, argument string) (events.CommandResult, error) {
 	if argument != "" && argument != "all" {
 		return events.CommandResult{}, errUsage
 	}
@@ -55,7 +55,7 @@ func (d *desk) undo(ctx context.Context, r *record, argument string) (events.Com
 }
 
 // takeBack undoes the record's last n turns.
-func (d *desk) takeBack(r *record, n int, foreignToo bool) (o outcome) {
+func (d *lockedSession) takeBack(r *record, n int, foreignToo bool) (o outcome) {
 	turns := slices.Clone(r.Turns[len(r.Turns)-n:])
 	root, changes := joined(turns)
 	for i, c := range changes {
@@ -89,7 +89,7 @@ func failures(turns []turn) (lines []string) {
 	return slices.Compact(lines)
 }
 
-func (d *desk) redo(ctx context.Context, r *record, argument string) (events.CommandResult, error) {
+func (d *lockedSession) redo(ctx context.Context, r *record, argument string) (events.CommandResult, error) {
 	if argument != "" {
 		return events.CommandResult{}, errUsage
 	}
@@ -117,7 +117,7 @@ func (d *desk) redo(ctx context.Context, r *record, argument string) (events.Com
 	return o.result("Returned"), nil
 }
 
-func (d *desk) diff(_ context.Context, r *record, argument string) (events.CommandResult, error) {
+func (d *lockedSession) diff(_ context.Context, r *record, argument string) (events.CommandResult, error) {
 	n, err := strconv.Atoi(argument)
 	if argument == "" {
 		n = 1
@@ -135,7 +135,7 @@ func (d *desk) diff(_ context.Context, r *record, argument string) (events.Comma
 
 // tellModel leaves word for the next turn, which would otherwise build on files
 // that are no longer there.
-func (d *desk) tellModel(ctx context.Context, what string, made []change) {
+func (d *lockedSession) tellModel(ctx context.Context, what string, made []change) {
 	const most = 30
 	var names []string
 	for _, c := range made[:min(most, len(made))] {
@@ -147,10 +147,10 @@ func (d *desk) tellModel(ctx context.Context, what string, made []change) {
 	if len(made) == 0 {
 		return
 	}
-	d.leaveWord(ctx, fmt.Sprintf("%s: %s.", what, strings.Join(names, ", ")))
+	d.queueNote(ctx, fmt.Sprintf("%s: %s.", what, strings.Join(names, ", ")))
 }
 
-func (d *desk) leaveWord(ctx context.Context, text string) {
+func (d *lockedSession) queueNote(ctx context.Context, text string) {
 	if _, err := d.host.Send(ctx, events.SendRequest{Ref: d.main, Text: text, Quiet: true}); err != nil {
 		d.host.Show(ctx, d.main, events.SlotNotice, "The model could not be told that its files have changed: "+err.Error())
 	}

@@ -1,11 +1,6 @@
 package undo
 
 import (
-	"bytes"
-	"encoding/gob"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -53,12 +48,12 @@ func (r *record) add(t turn) {
 
 // path names a file of the session's, which is deleted with it. Only the
 // process that has the session open writes there.
-func (d *desk) path(name string) string {
-	return filepath.Join(d.host.Setup.StateDir, "sessions", d.main.SessionID, name)
+func (d *lockedSession) path(name string) string {
+	return filepath.Join(d.host.Setup.SessionDir(d.main.SessionID), name)
 }
 
 // update saves what change makes of the session's record, unless it fails.
-func (d *desk) update(change func(*record) error) error {
+func (d *lockedSession) update(change func(*record) error) error {
 	var r record
 	if err := load(d.path(recordFile), &r); err != nil {
 		return err
@@ -70,30 +65,4 @@ func (d *desk) update(change func(*record) error) error {
 		return err
 	}
 	return save(d.path(recordFile), &r, sharedfile.Write)
-}
-
-// save uses gob because a file's name need not be UTF-8, which JSON's must.
-func save[T any](path string, value *T, write func(string, []byte) error) error {
-	data := bytes.NewBuffer([]byte{formatVersion})
-	if err := gob.NewEncoder(data).Encode(value); err != nil {
-		return err
-	}
-	return write(path, data.Bytes())
-}
-
-// load leaves value as it is if there is no file.
-func load[T any](path string, value *T) error {
-	data, err := os.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return err
-	case len(data) == 0 || data[0] != formatVersion:
-		return fmt.Errorf("%s is damaged, or from another version of verboo", path)
-	}
-	if err := gob.NewDecoder(bytes.NewReader(data[1:])).Decode(value); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return nil
 }

@@ -20,7 +20,7 @@ type prompt struct {
 }
 
 // prompts returns those that the conversation still holds, the latest first.
-func (d *desk) prompts(ctx context.Context) (prompts []prompt, mark historyMark, err error) {
+func (d *lockedSession) prompts(ctx context.Context) (prompts []prompt, mark historyMark, err error) {
 	subjects := map[string]string{} // a message may also hold what waited in the inbox
 	for e, err := range d.host.Journal(ctx, events.JournalRequest{Ref: d.main, Names: []events.Name{events.TaskStarted}}) {
 		if err != nil {
@@ -45,7 +45,7 @@ func (d *desk) prompts(ctx context.Context) (prompts []prompt, mark historyMark,
 	}
 }
 
-func (d *desk) rewind(ctx context.Context, r *record, argument string) (events.CommandResult, error) {
+func (d *lockedSession) rewind(ctx context.Context, r *record, argument string) (events.CommandResult, error) {
 	prompts, mark, err := d.prompts(ctx)
 	if err != nil || argument == "" {
 		return events.CommandResult{Output: menu(prompts)}, err
@@ -70,7 +70,7 @@ func (d *desk) rewind(ctx context.Context, r *record, argument string) (events.C
 	// Word of an earlier /undo came with the prompt, and is about turns that stay.
 	for _, block := range opening.Messages[0].Blocks {
 		if block.Source == pluginName {
-			d.leaveWord(ctx, block.Text)
+			d.queueNote(ctx, block.Text)
 		}
 	}
 	kept := slices.IndexFunc(r.Turns, func(t turn) bool {
@@ -97,7 +97,7 @@ func menu(prompts []prompt) string {
 }
 
 // restoreHistory takes back a rewind, if nothing has been said since.
-func (d *desk) restoreHistory(ctx context.Context, r *record, left historyMark) error {
+func (d *lockedSession) restoreHistory(ctx context.Context, r *record, left historyMark) error {
 	now, err := d.host.History(ctx, events.HistoryRequest{Ref: d.main, Limit: 1, Outline: true})
 	if err != nil {
 		return err

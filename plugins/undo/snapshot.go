@@ -8,15 +8,13 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/verboo-kernel/verboo/internal/pathname"
+	"github.com/verboo-kernel/verboo/plugins/internal/parallel"
 )
 
 // Copying this many files or bytes is quicker than asking git for them.
@@ -41,16 +39,16 @@ type file struct {
 	Blob, Repo string
 }
 
-// A camera takes snapshots.
-type camera struct {
+// A snapshotter takes snapshots.
+type snapshotter struct {
 	store   *store
 	home    string // verboo's own, which is never part of a snapshot
 	standIn string // see repo
 }
 
-// A shot is a snapshot in the making.
-type shot struct {
-	camera
+// A partialSnapshot is a snapshot in the making.
+type partialSnapshot struct {
+	snapshotter
 	*snapshot
 	previous *snapshot
 	// closing is set at a turn's end. The previous snapshot's files are then
@@ -60,9 +58,9 @@ type shot struct {
 }
 
 // take reads only the files that differ from previous, which may be nil.
-func (c camera) take(ctx context.Context, root string, previous *snapshot, closing bool) (*snapshot, error) {
+func (c snapshotter) take(ctx context.Context, root string, previous *snapshot, closing bool) (*snapshot, error) {
 	previous = cmp.Or(previous, &snapshot{})
-	s := shot{c, &snapshot{Root: root, Taken: time.Now().UnixNano(), Files: make(map[string]*file, len(previous.Files))}, previous, closing, maxSnapshotBytes}
+	s := partialSnapshot{c, &snapshot{Root: root, Taken: time.Now().UnixNano(), Files: make(map[string]*file, len(previous.Files))}, previous, closing, maxSnapshotBytes}
 	top, err := repo{dir: root}, error(nil)
 	if !pathname.IsWorkTree(root) {
 		top, err = looseRepo(root, c.standIn)
@@ -73,7 +71,7 @@ func (c camera) take(ctx context.Context, root string, previous *snapshot, closi
 	if err == nil && closing {
 		unlisted := slices.DeleteFunc(slices.Collect(maps.Keys(previous.Files)), func(name string) bool { return s.Files[name] != nil })
 		var fresh []string
-		if fresh, _, err = s.stamp(unlisted); err == nil {
+		if fresh, _, err = s.addFiles(unlisted); err == nil {
 			err = s.copy(ctx, fresh)
 		}
 	}
@@ -83,7 +81,7 @@ func (c camera) take(ctx context.Context, root string, previous *snapshot, closi
 }
 
 // addRepo adds a repository's files, and those of the repositories inside it.
-func (s *shot) addRepo(ctx context.Context, r repo, prefix string) error {
+func (s *partialSnapshot) addRepo(ctx context.Context, r repo, prefix string) error {
 	names, ignored, err := r.list(ctx, !s.closing)
 	if err != nil {
 		return err
@@ -97,7 +95,7 @@ func (s *shot) addRepo(ctx context.Context, r repo, prefix string) error {
 	if home, inside := pathname.Below(s.Root, s.home); inside {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == home || strings.HasPrefix(name, home+"/") })
 	}
-	fresh, folders, err := s.stamp(names)
+	fresh, folders, err := s.addFiles(names)
 	if err != nil {
 		return err
 	}
@@ -117,35 +115,40 @@ func (s *shot) addRepo(ctx context.Context, r repo, prefix string) error {
 	return nil
 }
 
-// stamp adds the files among names, and returns those whose content is not known yet.
-func (s *shot) stamp(names []string) (fresh, folders []string, err error) {
-	stamps, exists, known := make([]stamp, len(names)), make([]bool, len(names)), make([]*file, len(names))
-	err = inParallel(len(names), func(i int) (err error) {
-		stamps[i], err = stampOf(s.Root + "/" + names[i])
-		if exists[i] = err == nil; exists[i] {
-			known[i] = s.known(names[i], stamps[i])
-		} else if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission) {
-			return nil
+// addFiles adds the files among names, and returns those whose content is not known yet.
+func (s *partialSnapshot) addFiles(names []string) (fresh, folders []string, err error) {
+	type status struct {
+		stamp
+		known *file
+		err   error
+	}
+	statuses := parallel.Map(names, func(name string) status {
+		now, err := stampOf(s.Root + "/" + name)
+		if err != nil {
+			return status{err: err}
 		}
-		return err
+		return status{now, s.known(name, now), nil}
 	})
 	for i, name := range names {
-		switch {
-		case !exists[i] || stamps[i].Mode == fs.ModeIrregular:
-		case stamps[i].Mode.IsDir():
+		switch now := statuses[i]; {
+		case errors.Is(now.err, fs.ErrNotExist), errors.Is(now.err, syscall.ENOTDIR), errors.Is(now.err, fs.ErrPermission):
+		case now.err != nil:
+			return nil, nil, now.err
+		case now.Mode == fs.ModeIrregular:
+		case now.Mode.IsDir():
 			folders = append(folders, name)
-		case known[i] != nil:
-			s.Files[name] = known[i]
+		case now.known != nil:
+			s.Files[name] = now.known
 		case s.Files[name] == nil: // git lists a file once for each side of a conflict
-			s.Files[name] = &file{Stamp: stamps[i]}
+			s.Files[name] = &file{Stamp: now.stamp}
 			fresh = append(fresh, name)
 		}
 	}
-	return fresh, folders, err
+	return fresh, folders, nil
 }
 
 // known returns the previous snapshot's file if it still holds.
-func (s *shot) known(name string, now stamp) *file {
+func (s *partialSnapshot) known(name string, now stamp) *file {
 	f := s.previous.Files[name]
 	switch {
 	case f == nil || f.Stamp != now:
@@ -161,7 +164,7 @@ func (s *shot) known(name string, now stamp) *file {
 	return nil
 }
 
-func (s *shot) size(names []string) (total int64) {
+func (s *partialSnapshot) size(names []string) (total int64) {
 	for _, name := range names {
 		total += s.Files[name].Stamp.Size
 	}
@@ -170,7 +173,7 @@ func (s *shot) size(names []string) (total int64) {
 
 // borrow points files at git's own blobs, and returns those that have none. It
 // is only a short cut, so if git fails they are all copied.
-func (s *shot) borrow(ctx context.Context, r repo, prefix string, names []string) (rest []string) {
+func (s *partialSnapshot) borrow(ctx context.Context, r repo, prefix string, names []string) (rest []string) {
 	index, err := r.staged(ctx)
 	if err != nil {
 		return names
@@ -200,7 +203,7 @@ func (s *shot) borrow(ctx context.Context, r repo, prefix string, names []string
 }
 
 // copy puts files in the store, the smallest first while there is room.
-func (s *shot) copy(ctx context.Context, names []string) error {
+func (s *partialSnapshot) copy(ctx context.Context, names []string) error {
 	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(s.Files[a].Stamp.Size, s.Files[b].Stamp.Size) })
 	for i, name := range names {
 		size := s.Files[name].Stamp.Size
@@ -210,15 +213,18 @@ func (s *shot) copy(ctx context.Context, names []string) error {
 		}
 		s.room -= size
 	}
-	return inParallel(len(names), func(i int) error {
-		f := s.Files[names[i]]
-		content, err := f.Stamp.content(s.Root + "/" + names[i])
+	return cmp.Or(parallel.Map(names, func(name string) error {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		f := s.Files[name]
+		content, err := f.Stamp.content(s.Root + "/" + name)
 		if err != nil {
 			return nil // it is unreadable or gone, and so not kept
 		}
 		f.Sum, err = s.store.put(content)
-		return cmp.Or(err, ctx.Err())
-	})
+		return err
+	})...)
 }
 
 // dropBehindLinks removes tracked files that were reached through a link which
@@ -249,21 +255,4 @@ func (s *snapshot) ignores(name string) bool {
 		_, found = slices.BinarySearch(s.Ignored, dir+"/")
 	}
 	return found
-}
-
-func workers() int { return min(runtime.GOMAXPROCS(0), 8) }
-
-// inParallel calls work with each number below n, until one call fails.
-func inParallel(n int, work func(i int) error) error {
-	var group errgroup.Group
-	stride := min(workers(), n)
-	for first := range stride {
-		group.Go(func() (err error) {
-			for i := first; i < n && err == nil; i += stride {
-				err = work(i)
-			}
-			return err
-		})
-	}
-	return group.Wait()
 }

@@ -16,7 +16,7 @@ import (
 
 type tree struct {
 	testing.TB
-	camera
+	snapshotter
 	root string
 }
 
@@ -25,7 +25,7 @@ func newTree(t testing.TB, script string) tree {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := tree{t, newCamera(events.Project{StateDir: t.TempDir(), Home: "/nowhere"}), root}
+	w := tree{t, newSnapshotter(events.Project{StateDir: t.TempDir(), Home: "/nowhere"}), root}
 	w.sh(script)
 	return w
 }

@@ -27,8 +27,8 @@ const checker = "verify"
 const snapshotTimeoutMs = 300_000
 
 type plugin struct {
-	camera   camera
-	sessions peragent.Store[session] // by main agent
+	snapshotter snapshotter
+	sessions    peragent.Store[session] // by main agent
 }
 
 // A session is what is known of one while it is open. All of it can be rebuilt.
@@ -47,15 +47,15 @@ func New() *sdk.Plugin {
 		Name:        pluginName,
 		Description: "Takes back a turn's changes to files",
 		Configure: func(setup events.Setup, _ *sdk.Offers) error {
-			p.camera = newCamera(setup.Project)
+			p.snapshotter = newSnapshotter(setup.Project)
 			return nil
 		},
 		Offers: sdk.Offers{
 			Commands: []sdk.Command{
-				p.command("undo", "[all]", "Take back the last turn's changes to files", (*desk).undo),
-				p.command("redo", "", "Return what /undo or /rewind took back", (*desk).redo),
-				p.command("diff", "[N]", "Show what /undo would take back, or the last N turns' changes", (*desk).diff),
-				p.command("rewind", "N", "Take back the last N turns: files and conversation", (*desk).rewind),
+				p.command("undo", "[all]", "Take back the last turn's changes to files", (*lockedSession).undo),
+				p.command("redo", "", "Return what /undo or /rewind took back", (*lockedSession).redo),
+				p.command("diff", "[N]", "Show what /undo would take back, or the last N turns' changes", (*lockedSession).diff),
+				p.command("rewind", "N", "Take back the last N turns: files and conversation", (*lockedSession).rewind),
 			},
 			Guards: []sdk.Guard{{
 				// It goes first, since another guard may run a hook that writes.
@@ -74,37 +74,37 @@ func New() *sdk.Plugin {
 	}
 }
 
-func newCamera(project events.Project) camera {
+func newSnapshotter(project events.Project) snapshotter {
 	dir := filepath.Join(project.StateDir, "undo")
-	return camera{&store{dir: filepath.Join(dir, "sha256")}, project.Home, filepath.Join(dir, "empty.git")}
+	return snapshotter{&store{dir: filepath.Join(dir, "sha256")}, project.Home, filepath.Join(dir, "empty.git")}
 }
 
-// A desk is one session, locked for one piece of work.
-type desk struct {
+// A lockedSession is one session, locked for one piece of work.
+type lockedSession struct {
 	*session
-	camera
+	snapshotter
 	host *sdk.Host
 	main events.Ref
 	cwd  string
 }
 
-// at returns the desk of an agent's session. The caller unlocks it.
-func (p *plugin) at(host *sdk.Host, scope events.Scope) *desk {
+// lock returns an agent's session. The caller unlocks it.
+func (p *plugin) lock(host *sdk.Host, scope events.Scope) *lockedSession {
 	main := events.Ref{SessionID: scope.SessionID, AgentID: events.MainAgent}
 	s := p.sessions.Of(main)
 	s.Lock()
-	return &desk{s, p.camera, host, main, scope.Cwd}
+	return &lockedSession{s, p.snapshotter, host, main, scope.Cwd}
 }
 
 // beforeWriting never refuses: a turn that cannot be undone is reported, and goes on.
 func (p *plugin) beforeWriting(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
-	d := p.at(host, e.Scope)
+	d := p.lock(host, e.Scope)
 	defer d.Unlock()
 	if d.open == nil || d.open.Turn != e.RootTaskID {
 		d.report(ctx, d.finish(ctx))
 		d.report(ctx, d.begin(ctx, e))
 	}
-	d.open.glance(e)
+	d.open.noteFileTime(e)
 	if e.Plugin == checker {
 		d.open.checking[e.ToolUseID] = time.Now().UnixNano()
 	}
@@ -112,7 +112,7 @@ func (p *plugin) beforeWriting(ctx context.Context, host *sdk.Host, e *events.Ev
 }
 
 func (p *plugin) afterCheck(_ context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
-	d := p.at(host, e.Scope)
+	d := p.lock(host, e.Scope)
 	defer d.Unlock()
 	if w := d.open; w != nil && w.checking[e.ToolUseID] != 0 {
 		w.checks = append(w.checks, span{w.checking[e.ToolUseID], time.Now().UnixNano()})
@@ -121,7 +121,7 @@ func (p *plugin) afterCheck(_ context.Context, host *sdk.Host, e *events.Event) 
 }
 
 func (p *plugin) afterTask(ctx context.Context, host *sdk.Host, e *events.Event) error {
-	d := p.at(host, e.Scope)
+	d := p.lock(host, e.Scope)
 	defer d.Unlock()
 	if d.open == nil || d.open.Turn != e.RootTaskID {
 		return nil
@@ -134,7 +134,7 @@ func (p *plugin) afterTask(ctx context.Context, host *sdk.Host, e *events.Event)
 }
 
 // report says a failure once, however many turns in a row it spoils.
-func (d *desk) report(ctx context.Context, err error) {
+func (d *lockedSession) report(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil && err.Error() != d.told {
 		d.told = err.Error()
 		d.host.Show(ctx, d.main, events.SlotNotice, fmt.Sprintf("This turn cannot be undone, since its snapshot failed: %v", err))

@@ -22,15 +22,15 @@ type watch struct {
 	Before  *snapshot
 	Failure string // of the snapshot
 
-	// sightings are the times at which files had last changed when a call named them.
-	sightings map[string][]int64
+	// fileTimes are the times at which files had last changed when a call named them.
+	fileTimes map[string][]int64
 	checking  map[string]int64 // when each of the checker's calls began
 	checks    spans            // those that have ended
 }
 
 // begin opens a watch, whether or not the snapshot succeeds.
-func (d *desk) begin(ctx context.Context, e *events.Event) error {
-	d.open = &watch{Turn: e.RootTaskID, sightings: map[string][]int64{}, checking: map[string]int64{}}
+func (d *lockedSession) begin(ctx context.Context, e *events.Event) error {
+	d.open = &watch{Turn: e.RootTaskID, fileTimes: map[string][]int64{}, checking: map[string]int64{}}
 	root, err := d.root(ctx, e)
 	if d.latest != nil && d.latest.Root != root {
 		d.latest = nil
@@ -50,7 +50,7 @@ func (d *desk) begin(ctx context.Context, e *events.Event) error {
 
 // root returns the work tree of the session's main agent. A worker's own
 // worktree is left out: its changes count once they are merged.
-func (d *desk) root(ctx context.Context, e *events.Event) (string, error) {
+func (d *lockedSession) root(ctx context.Context, e *events.Event) (string, error) {
 	cwd := e.Cwd
 	if e.Depth > 0 {
 		agents, err := d.host.List(ctx, d.main)
@@ -76,9 +76,9 @@ func (d *desk) root(ctx context.Context, e *events.Event) (string, error) {
 	return cwd, nil
 }
 
-// glance notes when the file that a call names last changed. Otherwise the call
+// noteFileTime notes when the file that a call names last changed. Otherwise the call
 // would hide an edit that the user made earlier in the turn.
-func (w *watch) glance(e *events.Event) {
+func (w *watch) noteFileTime(e *events.Event) {
 	var input struct {
 		Path string `json:"file_path"`
 	}
@@ -92,14 +92,14 @@ func (w *watch) glance(e *events.Event) {
 	name, inside := pathname.Below(w.Before.Root, path)
 	if now, err := stampOf(path); err == nil && inside {
 		if was := w.Before.Files[name]; was == nil || was.Stamp != now {
-			w.sightings[name] = append(w.sightings[name], now.Changed)
+			w.fileTimes[name] = append(w.fileTimes[name], now.Changed)
 		}
 	}
 }
 
 // finish closes the open watch, or one that a crash left, and adds its turn to
 // the session's record.
-func (d *desk) finish(ctx context.Context) error {
+func (d *lockedSession) finish(ctx context.Context) error {
 	w := d.open
 	d.open = nil
 	if w == nil {
@@ -130,7 +130,7 @@ func (d *desk) finish(ctx context.Context) error {
 	return failure
 }
 
-func (d *desk) compare(ctx context.Context, w *watch) ([]change, error) {
+func (d *lockedSession) compare(ctx context.Context, w *watch) ([]change, error) {
 	after, err := d.take(ctx, w.Before.Root, w.Before, true)
 	if err != nil {
 		return nil, err
@@ -143,7 +143,7 @@ func (d *desk) compare(ctx context.Context, w *watch) ([]change, error) {
 	calls, err := d.writingCalls(ctx, w.Turn)
 	calls = append(calls, w.checks...)
 	for i, c := range changes {
-		times := append(w.sightings[c.Name], changedAt(w.Before, c.Name))
+		times := append(w.fileTimes[c.Name], changedAt(w.Before, c.Name))
 		changes[i].Foreign = slices.ContainsFunc(times, func(t int64) bool { return !calls.cover(t) })
 	}
 	return changes, err
