@@ -149,7 +149,7 @@ func TestARunningCommandShowsItsOutput(t *testing.T) {
 	term.await("│ 9996", "│ 9999", "esc to stop")
 	w.Write("go-on", "")
 	term.await("finished", idle)
-	if text := term.text(); strings.Count(text, "│ 9999") != 1 || strings.Contains(text, "9995") {
+	if text := term.text(); strings.Count(text, "│ 9999") != 1 || strings.Contains(text, "│ 9995") {
 		t.Errorf("only the last lines should show, once:\n%s", text)
 	}
 }
