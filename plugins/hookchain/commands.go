@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/exitcode"
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 	"github.com/verboo-kernel/verboo/rules/chain"
 )
@@ -19,8 +20,6 @@ const help = `  verboo rules check [FILE]        Report every error and warning 
                                    of that time, and --json one event a line.
   verboo rules schema              Print the JSON Schema, for editors.
   /rules retry                     In a session: put its last failure to the rules again.`
-
-const exitInvalid = 2
 
 func (g *engine) commands() []sdk.Command {
 	return []sdk.Command{{
@@ -68,7 +67,7 @@ func (g *engine) check(ctx context.Context, host *sdk.Host, path string) (events
 		return invalid(err)
 	}
 	if health == events.Broken {
-		return events.CommandResult{Output: report, ExitCode: exitInvalid}, nil
+		return events.CommandResult{Output: report, ExitCode: exitcode.Usage}, nil
 	}
 	return events.CommandResult{Output: report}, nil
 }
