@@ -22,7 +22,7 @@ const (
 	MessageAdded       Name = "MessageAdded"       // text entered the history
 	PromptSet          Name = "PromptSet"          // the system prompt or tool list changed
 	ModelRequest       Name = "ModelRequest"       // guard only, never recorded: may refuse, or set model and output limit
-	ModelReplied       Name = "ModelReplied"       // without a message for a plugin's request
+	ModelReplied       Name = "ModelReplied"       // without a message for a plugin's request, and for what an unfinished reply cost
 	ModelFailed        Name = "ModelFailed"        // guard, once retries are spent or a guard's new model is refused: may retry, with another model too
 	PreToolUse         Name = "PreToolUse"         // guard: may allow, ask, refuse or amend
 	PostToolUse        Name = "PostToolUse"        // guard: may amend the response or add context

@@ -62,7 +62,8 @@ func (p Price) Cost(u Usage) float64 {
 // the encoding of what it sent last, and serves one request at a time.
 type Conversation interface {
 	// Send makes one attempt. It calls progress whenever the model produced
-	// something, with an empty Delta if that was no text. Failures are *Error.
+	// something, with an empty Delta if that was no text. Failures are *Error,
+	// and come with any Usage that was reported before them.
 	Send(ctx context.Context, prompt Prompt, progress func(Delta)) (Completion, error)
 }
 

@@ -184,6 +184,9 @@ func (a *Agent) send(ctx context.Context, r request, e *events.Event) (*events.E
 				a.stream(d)
 			}
 		},
+		Unfinished: func(spent events.Usage) {
+			a.note(&events.Event{Name: events.ModelReplied, Key: newID(), Purpose: "unfinished", Outcome: events.Failed, Model: m.Name, Usage: spent})
+		},
 		Retrying: func(attempt int, err *events.Error, pause time.Duration) {
 			retry := failure(ctx, e, err)
 			retry.Attempt, retry.RetryInMs = attempt, max(pause.Milliseconds(), 1)

@@ -62,12 +62,15 @@ func (m *Metrics) Observe(e *events.Event) {
 		m.toolCalls.WithLabelValues(m.tools.label(e.ToolName), "refused").Inc()
 	case events.ModelReplied:
 		model := m.models.admit(e.Model)
+		m.spent(model, e.Usage)
+		if e.Outcome == events.Failed { // its ModelFailed counts the request
+			break
+		}
 		m.modelRequests.WithLabelValues(model, string(events.Success)).Inc()
 		m.modelSeconds.WithLabelValues(model).Observe(e.DurationMs / 1000)
 		if e.FirstTokenMs > 0 {
 			m.firstTokenSeconds.WithLabelValues(model).Observe(e.FirstTokenMs / 1000)
 		}
-		m.spent(model, e.Usage)
 	case events.ModelFailed:
 		m.modelRequests.WithLabelValues(m.models.label(e.Model), cmp.Or(string(e.ErrorCode), string(events.Failed))).Inc()
 	case events.TaskStarted:

@@ -56,6 +56,8 @@ type Request struct {
 	Conversation events.Conversation
 	Prompt       events.Prompt
 	Progress     func(events.Delta)
+	// Unfinished is told what a failed attempt cost, if the provider said.
+	Unfinished func(events.Usage)
 	// Retrying is told of each failed attempt that another will follow.
 	Retrying func(attempt int, err *events.Error, pause time.Duration)
 }
@@ -64,11 +66,15 @@ type Request struct {
 // is ctx's cause, or an *events.Error.
 func (c *Client) Send(ctx context.Context, r Request) (done events.Completion, attempts int, err error) {
 	for attempts = 1; ; attempts++ {
-		if done, err = c.attempt(ctx, r); err == nil {
-			if r.Model.Price != nil {
-				done.Usage.CostUSD = r.Model.Price.Cost(done.Usage)
-			}
+		done, err = c.attempt(ctx, r)
+		if r.Model.Price != nil {
+			done.Usage.CostUSD = r.Model.Price.Cost(done.Usage)
+		}
+		if err == nil {
 			return done, attempts, nil
+		}
+		if done.Usage.Tokens() > 0 {
+			r.Unfinished(done.Usage)
 		}
 		if ctx.Err() != nil {
 			return done, attempts, context.Cause(ctx)

@@ -2,6 +2,8 @@ package budget_test
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -205,5 +207,17 @@ func TestFailingAgainAfterAChangeIsNoRepeat(t *testing.T) {
 	w.Model.Add(scripted.Say("done"))
 	if r := w.Headless("go", "--permission-mode", "acceptEdits"); r.Code != 0 || w.Model.Requests()[18].Contains("This same call") {
 		t.Errorf("got %+v", r)
+	}
+}
+
+func TestAReplyThatBreaksOffIsPaidFor(t *testing.T) {
+	w := world(t, `"maxBudgetUsd": 1`)
+	w.Model.Add(scripted.Reply{Raw: func(out http.ResponseWriter, _ *http.Request) {
+		out.Header().Set("Content-Type", "text/event-stream")
+		_, _ = io.WriteString(out, `data: {"type": "message_start", "message": {"usage": {"input_tokens": 7, "output_tokens": 800}}}`+"\n\n")
+	}}, costing(1, glob))
+	wantSpent(t, w)
+	if got := spent(w); got.InputTokens != 8 || got.OutputTokens != 801 {
+		t.Errorf("counted %+v, want both attempts", got)
 	}
 }

@@ -78,10 +78,11 @@ func (c *conversation) Send(ctx context.Context, prompt events.Prompt, progress 
 	if err == nil {
 		return reply.completion(c.target.Name), nil
 	}
+	unfinished := events.Completion{Usage: reply.Usage}
 	if ctx.Err() != nil {
-		return events.Completion{}, events.Errorf(events.CodeCancelled, "%v", context.Cause(ctx))
+		return unfinished, events.Errorf(events.CodeCancelled, "%v", context.Cause(ctx))
 	}
-	return events.Completion{}, asFailure(err)
+	return unfinished, asFailure(err)
 }
 
 func (c *conversation) exchange(ctx context.Context, prompt events.Prompt, reply *Reply) error {
