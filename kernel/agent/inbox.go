@@ -65,7 +65,7 @@ func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events
 			s.Consult(ctx, &events.Event{Name: events.CommandUnknown, Scope: a.Scope(), Prompt: r.Text})
 		}
 		result, err := s.Host.Offers().Run(ctx, events.CommandCall{Scope: a.Scope(), Name: name, Text: text, Args: strings.Fields(text)})
-		done = (events.Submitted{Output: s.Mask.Text(result.Output), ExitCode: result.ExitCode})
+		done = events.Submitted{Output: s.Mask.Text(result.Output), ExitCode: result.ExitCode}
 		if err != nil || result.Task == nil {
 			return done, err
 		}

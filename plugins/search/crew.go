@@ -1,8 +1,9 @@
 package search
 
 import (
-	"runtime"
 	"sync"
+
+	"github.com/verboo-kernel/verboo/plugins/internal/parallel"
 )
 
 // A crew does tasks in parallel, of which each may add more.
@@ -29,7 +30,7 @@ func (c *crew) run(first task) {
 	c.changed.L = &c.mu
 	c.add(first)
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), 8) {
+	for range parallel.Workers() {
 		workers.Go(c.work)
 	}
 	workers.Wait()

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,7 +84,7 @@ func (r repo) blobSizes(ctx context.Context, blobs []string) ([]int64, error) {
 		text string
 		err  error
 	}
-	parts := slices.Collect(slices.Chunk(blobs, max(fewFiles, len(blobs)/runtime.GOMAXPROCS(0)+1)))
+	parts := slices.Collect(slices.Chunk(blobs, max(fewFiles, len(blobs)/parallel.Workers()+1)))
 	answers := parallel.Map(parts, func(part []string) (a answer) {
 		a.text, a.err = r.output(ctx, []byte(strings.Join(part, "\n")), "cat-file", "--buffer", "--batch-check=%(objectsize)")
 		return a

@@ -213,18 +213,26 @@ func (s *partialSnapshot) copy(ctx context.Context, names []string) error {
 		}
 		s.room -= size
 	}
-	return cmp.Or(parallel.Map(names, func(name string) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	sums := parallel.Map(names, func(name string) string {
 		if ctx.Err() != nil {
-			return ctx.Err()
+			return ""
 		}
-		f := s.Files[name]
-		content, err := f.Stamp.content(s.Root + "/" + name)
+		content, err := s.Files[name].Stamp.content(s.Root + "/" + name)
 		if err != nil {
-			return nil // it is unreadable or gone, and so not kept
+			return "" // it is unreadable or gone, and so not kept
 		}
-		f.Sum, err = s.store.put(content)
-		return err
-	})...)
+		sum, err := s.store.put(content)
+		if err != nil {
+			fail(err)
+		}
+		return sum
+	})
+	for i, name := range names {
+		s.Files[name].Sum = sums[i]
+	}
+	return context.Cause(ctx)
 }
 
 // dropBehindLinks removes tracked files that were reached through a link which
