@@ -8,13 +8,16 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"sync"
 )
 
 // A matcher finds the lines that a pattern matches.
 type matcher struct {
 	re        *regexp.Regexp
 	needles   []needle
+	shortest  int
 	multiline bool
+	automata  sync.Pool
 }
 
 func newMatcher(pattern string, ignoreCase, multiline bool) (*matcher, error) {
@@ -35,7 +38,10 @@ func newMatcher(pattern string, ignoreCase, multiline bool) (*matcher, error) {
 	if !multiline && needsLineBreak(tree) {
 		return nil, errors.New("the pattern has a line break, which only matches with multiline set")
 	}
-	return &matcher{re: re, needles: needlesOf(tree), multiline: multiline}, nil
+	program, err := syntax.Compile(tree.Simplify())
+	m := &matcher{re: re, needles: needlesOf(tree), shortest: shortest(tree), multiline: multiline}
+	m.automata.New = func() any { return newAutomaton(program) }
+	return m, err
 }
 
 func needsLineBreak(re *syntax.Regexp) bool {
@@ -48,9 +54,28 @@ func needsLineBreak(re *syntax.Regexp) bool {
 	return false
 }
 
+// shortest returns how many characters a match of re has at least.
+func shortest(re *syntax.Regexp) (length int) {
+	switch re.Op {
+	case syntax.OpLiteral:
+		return len(re.Rune)
+	case syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return 1
+	case syntax.OpRepeat:
+		return re.Min * shortest(re.Sub[0])
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		for _, part := range re.Sub {
+			length += shortest(part)
+		}
+	}
+	return length
+}
+
 // lines yields the offset of each line of block that matches, in order.
 func (m *matcher) lines(block []byte) iter.Seq[int] {
 	return func(yield func(int) bool) {
+		quick := m.automata.Get().(*automaton)
+		defer m.automata.Put(quick)
 		// next holds where each needle is next, so that none looks at a byte twice.
 		next := make([]int, len(m.needles))
 		for i := range next {
@@ -74,12 +99,22 @@ func (m *matcher) lines(block []byte) iter.Seq[int] {
 				return
 			}
 			line, after := lineAt(block, from)
-			if m.re.Match(line) && !yield(from) {
+			if m.matches(line, quick) && !yield(from) {
 				return
 			}
 			from = after
 		}
 	}
+}
+
+func (m *matcher) matches(line []byte, quick *automaton) bool {
+	if len(line) < m.shortest {
+		return false
+	}
+	if matches, ok := quick.match(line); ok {
+		return matches
+	}
+	return m.re.Match(line)
 }
 
 // spannedLines yields every line that a match touches.

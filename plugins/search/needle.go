@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// A needle is plain text to look for. Go's regular expressions read about a
-// hundredth as fast as memory does, so they only get the lines that hold one.
+// A needle is plain text to look for. That is many times as quick as matching a
+// pattern, which is therefore tried only on the lines that hold one.
 type needle struct {
 	text []byte
 	fold bool

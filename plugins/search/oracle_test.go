@@ -30,28 +30,60 @@ func put(t testing.TB, path, content string) {
 	}
 }
 
-func TestNeedlesFindWhatTheRegexpAloneFinds(t *testing.T) {
+func TestShortCutsFindWhatTheRegexpAloneFinds(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
-		pattern := pick(random, 1+random.IntN(4), "a", "ab", "Q", "k", "s", "é", "\uFFFD", "[ab]", "[Aa]", `\d`, `\w+`, ".", "b*", "(ab|Q)", "(a|b*)", "(ba){2}", "(Q)?", "^", "$", `\b`, "|", "(?i:aB)", "(?-i:Q)")
+		pattern := pick(random, 1+random.IntN(4), "a", "ab", "Q", "k", "s", "é", "\uFFFD", "[ab]", "[Aa]", `\d`, `\w+`, ".", "b*", "(ab|Q)", "(a|b*)", "(ba){2}", "(Q)?", "^", "$", `\b`, `\B`, "[^a]", `\s+`, `\pL{2,3}`, "(?m:^)", "(?m:$)", `\z`, "(a*)*", "a+?", "|", "(?i:aB)", "(?-i:Q)")
 		ignoreCase := random.IntN(3) == 0
 		text := pick(random, 40, "a", "b", "A", "B", "Q", "q", "k", "\u212a", "ſ", "é", "É", "\xe7", "7", " ", "\n", "\r\n")
 		m, err := newMatcher(pattern, ignoreCase, false)
 		if err != nil {
 			t.Fatal(err)
 		}
-		var want []int
-		at := 0
-		for line := range strings.Lines(text) {
-			if m.re.MatchString(strings.TrimRight(line, "\r\n")) {
-				want = append(want, at)
-			}
-			at += len(line)
+		agreesWithRegexp(t, m, text)
+	}
+}
+
+func FuzzMatcher(f *testing.F) {
+	f.Add(`(?i)\bk[^a]{2,}$|é+`, "K ſé\r\n\xe7kxx")
+	f.Fuzz(func(t *testing.T, pattern, text string) {
+		if m, err := newMatcher(pattern, false, false); err == nil {
+			agreesWithRegexp(t, m, text)
 		}
-		if got := slices.Collect(m.lines([]byte(text))); !slices.Equal(got, want) {
-			t.Fatalf("%s in %q: lines at %v, want %v", m.re, text, got, want)
+	})
+}
+
+func agreesWithRegexp(t *testing.T, m *matcher, text string) {
+	t.Helper()
+	var want []int
+	at := 0
+	for line := range strings.Lines(text) {
+		if m.re.MatchString(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")) {
+			want = append(want, at)
 		}
+		at += len(line)
+	}
+	if got := slices.Collect(m.lines([]byte(text))); !slices.Equal(got, want) {
+		t.Fatalf("%s in %q: lines at %v, want %v", m.re, text, got, want)
+	}
+}
+
+func TestAPatternWithTooManyStatesStillMatches(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(7, 8))
+	m, _ := newMatcher(`a.{14}$`, false, false)
+	var text []byte
+	var want []int
+	for range 2000 {
+		line := pick(random, 30, "a", "b")
+		if line[15] == 'a' {
+			want = append(want, len(text))
+		}
+		text = append(text, line+"\n"...)
+	}
+	if got := slices.Collect(m.lines(text)); !slices.Equal(got, want) {
+		t.Errorf("%d lines match, want %d", len(got), len(want))
 	}
 }
 
@@ -149,7 +181,7 @@ func BenchmarkSearch(b *testing.B) {
 	b.Run("glob", func(b *testing.B) { search(b, "**/*_plan9.go", nil) })
 	for name, pattern := range map[string]string{
 		"literal": `ErrQueueTimeout`, "inner literal": `func \w+Walrus\(`, "alternatives": `type (Nested|Bulk)Pool struct`,
-		"lower case": `^const dining[A-Z][a-z]+ = [0-9]+`, "any case": `(?i)connection timed out`, "no literal": `^[a-z]{40}`,
+		"lower case": `^const dining[A-Z][a-z]+ = [0-9]+`, "any case": `(?i)connection timed out`, "no literal": `[0-9a-f]{40}`, "line ends": `[ \t]+$`,
 	} {
 		b.Run(name, func(b *testing.B) {
 			m, _ := newMatcher(pattern, false, false)

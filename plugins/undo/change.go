@@ -64,7 +64,7 @@ func (c snapshotter) states(ctx context.Context, s *snapshot, names []string) ([
 	states, borrowed := make([]state, len(names)), map[string][]int{}
 	for i, name := range names {
 		if f := s.Files[name]; f != nil {
-			states[i] = (state{true, f.Stamp.Mode, f.Sum})
+			states[i] = state{true, f.Stamp.Mode, f.Sum}
 			if f.Blob != "" {
 				borrowed[f.Repo] = append(borrowed[f.Repo], i)
 			}
