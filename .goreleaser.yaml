@@ -29,6 +29,7 @@ archives:
     wrap_in_directory: true
     files:
       - README.md
+      - CHANGELOG.md
       - docs
       - {src: dist/completions/*, dst: completions, strip_parent: true}
 
