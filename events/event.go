@@ -149,7 +149,7 @@ type Event struct {
 	// Model requests.
 	RequestID         string  `json:"request_id,omitempty"`
 	Model             string  `json:"model,omitempty"`
-	Purpose           string  `json:"purpose,omitempty"` // of a plugin's request; empty for an agent's step
+	Purpose           string  `json:"purpose,omitempty"` // of a plugin's request; "unfinished" for the cost of a reply that broke off; empty for an agent's step
 	ContextWindow     int     `json:"context_window,omitempty"`
 	AssumedWindow     int     `json:"assumed_window,omitempty"` // by the settings or the catalogue, if the provider named ContextWindow
 	ContextTokens     int     `json:"context_tokens,omitempty"`

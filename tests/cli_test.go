@@ -2,8 +2,10 @@ package tests
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -78,6 +80,24 @@ func TestStreamJSONHasEveryMessage(t *testing.T) {
 	}
 	if got := strings.Join(types, " "); got != "system assistant user assistant result" || lines[4].Result != "Done." || lines[4].Turns != 2 {
 		t.Errorf("lines: %+v", lines)
+	}
+}
+
+func TestStreamJSONTiesEachWorkerToItsOwnCall(t *testing.T) {
+	t.Parallel()
+	var calls scripted.Reply
+	for i := range 8 {
+		calls.Calls = append(calls.Calls, scripted.ToolCall{ID: fmt.Sprint("call", i), Name: "Agent", Arguments: fmt.Sprintf(`{"prompt": "job%d"}`, i)})
+	}
+	w := e2e.New(t, calls, scripted.Say("Done."))
+	for i, call := range calls.Calls {
+		w.Model.Thread(fmt.Sprint("job", i), scripted.Say("for "+call.ID))
+	}
+	out := w.Headless("go", "--output-format", "stream-json").Want(0).Stdout
+	for _, call := range calls.Calls {
+		if !regexp.MustCompile(`"text":"for ` + call.ID + `".*"parent_tool_use_id":"` + call.ID + `"`).MatchString(out) {
+			t.Fatalf("the worker of %s names another call:\n%s", call.ID, out)
+		}
 	}
 }
 

@@ -185,7 +185,7 @@ func (a *Agent) send(ctx context.Context, r request, e *events.Event) (*events.E
 			}
 		},
 		Unfinished: func(spent events.Usage) {
-			a.note(&events.Event{Name: events.ModelReplied, Key: newID(), Purpose: "unfinished", Outcome: events.Failed, Model: m.Name, Usage: spent})
+			a.note(&events.Event{Name: events.ModelReplied, Key: newID(), Purpose: "unfinished", Outcome: failedOrCancelled(ctx), Model: m.Name, Usage: spent})
 		},
 		Retrying: func(attempt int, err *events.Error, pause time.Duration) {
 			retry := failure(ctx, e, err)
@@ -259,9 +259,13 @@ func (a *Agent) stream(d events.Delta) {
 
 func failure(ctx context.Context, request *events.Event, err *events.Error) *events.Event {
 	e := *request
-	e.ID, e.Name, e.Outcome, e.Error, e.ErrorCode = "", events.ModelFailed, events.Failed, err.Message, err.Code
-	if ctx.Err() != nil {
-		e.Outcome = events.Cancelled
-	}
+	e.ID, e.Name, e.Outcome, e.Error, e.ErrorCode = "", events.ModelFailed, failedOrCancelled(ctx), err.Message, err.Code
 	return &e
+}
+
+func failedOrCancelled(ctx context.Context) events.Outcome {
+	if ctx.Err() != nil {
+		return events.Cancelled
+	}
+	return events.Failed
 }

@@ -167,3 +167,16 @@ func BenchmarkObserve(b *testing.B) {
 		m.Observe(e)
 	}
 }
+
+func TestSpendingAloneIsNoRequest(t *testing.T) {
+	t.Parallel()
+	m := metrics.New()
+	for purpose, outcome := range map[string]events.Outcome{"remote": "", "unfinished": events.Cancelled} {
+		m.Observe(&events.Event{Name: events.ModelReplied, Key: purpose, Purpose: purpose, Outcome: outcome, Model: "p/m", Usage: events.Usage{CostUSD: 1}})
+	}
+	text := textOf(t, m)
+	wantLines(t, text, `verboo_cost_usd_total{model="p/m"} 2`)
+	if strings.Contains(text, "verboo_model_") {
+		t.Errorf("a request was counted or timed:\n%s", text)
+	}
+}

@@ -63,7 +63,7 @@ func (m *Metrics) Observe(e *events.Event) {
 	case events.ModelReplied:
 		model := m.models.admit(e.Model)
 		m.spent(model, e.Usage)
-		if e.Outcome == events.Failed { // its ModelFailed counts the request
+		if e.Key != "" { // only spending: the request failed, or was made elsewhere
 			break
 		}
 		m.modelRequests.WithLabelValues(model, string(events.Success)).Inc()

@@ -101,7 +101,7 @@ func (p *plugin) spawn(ctx context.Context, call *sdk.Call, r request, judged st
 	if r.Model == "inherit" {
 		r.Model = ""
 	}
-	worker, err := call.Host.Spawn(ctx, events.SpawnRequest{Ref: call.Ref, Type: d.stem, Task: events.Task{
+	worker, err := call.Host.Spawn(ctx, events.SpawnRequest{Ref: call.Ref, ToolUseID: call.ID, Type: d.stem, Task: events.Task{
 		Prompt: r.Prompt, Subject: prose.PlainLine(r.Description), Model: r.Model, Options: options(r.Isolation),
 	}})
 	switch {

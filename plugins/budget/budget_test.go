@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/e2e"
@@ -219,5 +220,28 @@ func TestAReplyThatBreaksOffIsPaidFor(t *testing.T) {
 	wantSpent(t, w)
 	if got := spent(w); got.InputTokens != 8 || got.OutputTokens != 801 {
 		t.Errorf("counted %+v, want both attempts", got)
+	}
+}
+
+// Hook chains take any other outcome for a failure to recover from.
+func TestAReplyThatIsStoppedIsPaidForAsCancelled(t *testing.T) {
+	w := world(t, `"maxBudgetUsd": 1`)
+	w.Model.Add(scripted.Reply{Raw: func(out http.ResponseWriter, r *http.Request) {
+		out.Header().Set("Content-Type", "text/event-stream")
+		_, _ = io.WriteString(out, `data: {"type": "message_start", "message": {"usage": {"input_tokens": 7, "output_tokens": 1}}}`+"\n\n"+
+			`data: {"type": "content_block_start", "content_block": {"type": "text"}}`+"\n\n"+
+			`data: {"type": "content_block_delta", "delta": {"type": "text_delta", "text": "half"}}`+"\n\n")
+		_ = http.NewResponseController(out).Flush()
+		<-r.Context().Done()
+	}})
+	s := w.Open()
+	deltas, err := s.Client.Conn.SubscribeSync(events.DeltaSubject("*"))
+	e2e.NoError(t, err)
+	s.Submit("go")
+	_, err = deltas.NextMsg(time.Minute)
+	e2e.NoError(t, err)
+	s.Interrupt()
+	if e := s.Await(events.ModelReplied); e.Outcome != events.Cancelled || e.Usage.Tokens() != 8 {
+		t.Errorf("got %s with %+v", e.Outcome, e.Usage)
 	}
 }

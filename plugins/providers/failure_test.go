@@ -98,3 +98,20 @@ func TestAStreamCanFail(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureComesWithTheUsageThatWasReported(t *testing.T) {
+	t.Parallel()
+	for provider, data := range map[string]string{
+		"anthropic":  `{"type":"message_start","message":{"usage":{"input_tokens":7,"output_tokens":2}}}`,
+		"openai":     `{"type":"response.failed","response":{"error":{"code":"server_error"},"usage":{"input_tokens":7,"output_tokens":2}}}`,
+		"openrouter": `{"error":{"code":502,"message":"upstream"},"usage":{"prompt_tokens":7,"completion_tokens":2}}`,
+	} {
+		done, err := open(t, scripted.New(t, stream(data)).URL, provider+"/m").try()
+		if want := (events.Usage{InputTokens: 7, OutputTokens: 2}); err == nil || done.Usage != want {
+			t.Errorf("%s: got %+v and %v, want a failure with %+v", provider, done.Usage, err, want)
+		}
+	}
+	if done, err := open(t, ollama(t, 100), "ollama/coder").try(); events.CodeOf(err) != events.CodeOverflow || done.Usage.InputTokens != 100 {
+		t.Errorf("ollama: got %+v and %v, want an overflow with what was read", done.Usage, err)
+	}
+}

@@ -102,7 +102,7 @@ func (c *truncationCheck) Send(ctx context.Context, prompt events.Prompt, progre
 		return done, nil
 	}
 	window := ollamaWindow(ctx, c.server, c.model.ID)
-	return events.Completion{}, &events.Error{Code: events.CodeOverflow, ContextWindow: window, Message: fmt.Sprintf(
+	return events.Completion{Usage: done.Usage}, &events.Error{Code: events.CodeOverflow, ContextWindow: window, Message: fmt.Sprintf(
 		"Ollama cut the conversation to %d tokens to fit its window. For more room, restart it with OLLAMA_CONTEXT_LENGTH=%d",
 		read, max(32768, 2*cmp.Or(window, read)))}
 }

@@ -76,11 +76,13 @@ func needlesOf(re *syntax.Regexp) (needles []needle) {
 
 // literalNeedles picks the best run of characters whose bytes are certain. Those
 // of U+FFFD are not, since it matches any invalid byte; nor, when case is
-// ignored, those of letters that have a form beyond ASCII, as k and s do.
+// ignored, those of letters that have a form beyond ASCII, as k and s do, or
+// whose lower case does not match them, as that of İ does not.
 func literalNeedles(literal string, fold bool) (best []needle) {
 	uncertain := func(r rune) bool {
 		other := unicode.SimpleFold(r)
-		return r == utf8.RuneError || fold && other != r && max(r, other, unicode.SimpleFold(other)) >= utf8.RuneSelf
+		cased := other != r || unicode.ToLower(r) != r
+		return r == utf8.RuneError || fold && cased && max(r, other, unicode.SimpleFold(other)) >= utf8.RuneSelf
 	}
 	for run := range strings.FieldsFuncSeq(literal, uncertain) {
 		if fold {

@@ -34,9 +34,9 @@ func TestShortCutsFindWhatTheRegexpAloneFinds(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
-		pattern := pick(random, 1+random.IntN(4), "a", "ab", "Q", "k", "s", "é", "\uFFFD", "[ab]", "[Aa]", `\d`, `\w+`, ".", "b*", "(ab|Q)", "(a|b*)", "(ba){2}", "(Q)?", "^", "$", `\b`, `\B`, "[^a]", `\s+`, `\pL{2,3}`, "(?m:^)", "(?m:$)", `\z`, "(a*)*", "a+?", "|", "(?i:aB)", "(?-i:Q)")
+		pattern := pick(random, 1+random.IntN(4), "a", "ab", "Q", "k", "s", "é", "İ", "\uFFFD", "[ab]", "[Aa]", `\d`, `\w+`, ".", "b*", "(ab|Q)", "(a|b*)", "(ba){2}", "(Q)?", "^", "$", `\b`, `\B`, "[^a]", `\s+`, `\pL{2,3}`, "(?m:^)", "(?m:$)", `\z`, "(a*)*", "a+?", "|", "(?i:aB)", "(?-i:Q)")
 		ignoreCase := random.IntN(3) == 0
-		text := pick(random, 40, "a", "b", "A", "B", "Q", "q", "k", "\u212a", "ſ", "é", "É", "\xe7", "7", " ", "\n", "\r\n")
+		text := pick(random, 40, "a", "b", "A", "B", "Q", "q", "k", "\u212a", "ſ", "é", "É", "İ", "i", "\xe7", "7", " ", "\n", "\r\n")
 		m, err := newMatcher(pattern, ignoreCase, false)
 		if err != nil {
 			t.Fatal(err)

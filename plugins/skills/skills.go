@@ -47,7 +47,7 @@ func (p *plugin) command(found *definition) func(context.Context, *sdk.Host, eve
 			return events.CommandResult{}, err
 		}
 		if d.fork {
-			worker, err := fork(ctx, host, call.Ref, d, task)
+			worker, err := fork(ctx, host, d, events.SpawnRequest{Ref: call.Ref, Task: task})
 			switch {
 			case err != nil:
 				return events.CommandResult{}, err
@@ -83,7 +83,7 @@ func (p *plugin) load(ctx context.Context, call *sdk.Call, skills skillList, in 
 		return events.ToolResult{}, err
 	}
 	if d.fork && call.AgentType != cmp.Or(d.agent, workers.GeneralPurpose) { // a forked skill must not fork itself for ever
-		worker, err := fork(ctx, call.Host, call.Ref, d, task)
+		worker, err := fork(ctx, call.Host, d, events.SpawnRequest{Ref: call.Ref, Task: task, ToolUseID: call.ID})
 		if err != nil {
 			return events.ToolResult{}, err
 		}
@@ -93,8 +93,9 @@ func (p *plugin) load(ctx context.Context, call *sdk.Call, skills skillList, in 
 }
 
 // fork runs a task in a worker of its own, to its end.
-func fork(ctx context.Context, host *sdk.Host, parent events.Ref, d *definition, task events.Task) (events.Agent, error) {
-	worker, err := host.Spawn(ctx, events.SpawnRequest{Ref: parent, Task: task, Type: cmp.Or(d.agent, workers.GeneralPurpose)})
+func fork(ctx context.Context, host *sdk.Host, d *definition, r events.SpawnRequest) (events.Agent, error) {
+	r.Type = cmp.Or(d.agent, workers.GeneralPurpose)
+	worker, err := host.Spawn(ctx, r)
 	if err != nil {
 		return worker, err
 	}

@@ -70,7 +70,7 @@ func (p *plugin) spawn(ctx context.Context, call *sdk.Call, in arguments) (event
 			number++
 		}
 	}
-	worker, err := call.Host.Spawn(ctx, events.SpawnRequest{Ref: call.Ref, ID: fmt.Sprint("w", number), Task: events.Task{
+	worker, err := call.Host.Spawn(ctx, events.SpawnRequest{Ref: call.Ref, ToolUseID: call.ID, ID: fmt.Sprint("w", number), Task: events.Task{
 		Prompt: in.Brief, Subject: firstLine(in.Label), Model: tier, Options: map[string]string{tierOption: tier},
 	}})
 	return events.ToolResult{Text: title(worker) + " — started"}, err

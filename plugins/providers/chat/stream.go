@@ -69,12 +69,12 @@ func (p *protocol) Read(data []byte, reply *driver.Reply) (last bool, err error)
 	if err := wire.Unmarshal(data, &c); err != nil {
 		return false, driver.Unreadable(data, err)
 	}
-	if c.Error != nil {
-		return true, driver.StreamError(data)
-	}
 	if u := c.Usage; u != nil {
 		// Gemini counts reasoning only in the total.
 		reply.Usage = u.Cached.Usage(u.Input, max(u.Output, u.Total-u.Input))
+	}
+	if c.Error != nil {
+		return true, driver.StreamError(data)
 	}
 	if len(c.Choices) == 0 {
 		return false, nil

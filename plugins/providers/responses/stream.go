@@ -26,7 +26,7 @@ type event struct {
 		Incomplete struct {
 			Reason string `json:"reason"`
 		} `json:"incomplete_details"`
-		Usage struct {
+		Usage *struct {
 			Input  int                 `json:"input_tokens"`
 			Cached driver.CachedTokens `json:"input_tokens_details"`
 			Output int                 `json:"output_tokens"`
@@ -55,6 +55,9 @@ func (protocol) Read(data []byte, reply *driver.Reply) (last bool, err error) {
 	if err := wire.Unmarshal(data, &e); err != nil {
 		return false, driver.Unreadable(data, err)
 	}
+	if u := e.Response.Usage; u != nil {
+		reply.Usage = u.Cached.Usage(u.Input, u.Output)
+	}
 	switch strings.TrimPrefix(e.Type, "response.") {
 	case "error", "failed":
 		return true, driver.StreamError(data)
@@ -79,8 +82,7 @@ func (protocol) Read(data []byte, reply *driver.Reply) (last bool, err error) {
 	case "output_text.annotation.added":
 		reply.Cite(e.Annotation.Title, e.Annotation.URL)
 	case "completed", "incomplete":
-		u, reason := e.Response.Usage, e.Response.Incomplete.Reason
-		reply.Usage = u.Cached.Usage(u.Input, u.Output)
+		reason := e.Response.Incomplete.Reason
 		known := map[string]string{"max_output_tokens": events.StopMaxTokens, "content_filter": events.StopRefusal}
 		reply.Stop = cmp.Or(known[reason], reason, events.StopEndTurn)
 		return true, nil

@@ -1,6 +1,7 @@
 package headless
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -142,10 +143,7 @@ func (p *Printer) stream(e *events.Event) {
 	case e.Name == events.PreToolUse:
 		p.lastCall[e.AgentID] = e.ToolUseID
 	case e.Name == events.AgentSpawned && e.ParentID != "":
-		p.callers[e.AgentID] = p.lastCall[e.ParentID]
-		if e.ToolUseID != "" {
-			p.callers[e.AgentID] = e.ToolUseID
-		}
+		p.callers[e.AgentID] = cmp.Or(e.ToolUseID, p.callers[e.StandsFor], p.lastCall[e.ParentID])
 	case e.Name == events.ModelReplied && e.Message != nil:
 		line.Message = message{Role: events.Assistant, Model: e.Model, StopReason: e.StopReason, Usage: e.Usage}
 		for _, b := range e.Message.Blocks {
