@@ -3,7 +3,6 @@ package kernel
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/google/uuid"
 
@@ -31,8 +30,8 @@ func (k *Kernel) agent(ref events.Ref) (*agent.Agent, error) {
 // openSession attaches to a session that this kernel has open already.
 func (k *Kernel) openSession(ctx context.Context, r events.OpenRequest) (_ events.Agent, err error) {
 	r.Cwd = cmp.Or(r.Cwd, k.project.Cwd)
-	if r.PermissionMode != "" && !slices.Contains(events.PermissionModes, r.PermissionMode) {
-		return events.Agent{}, events.Errorf(events.CodeInvalid, "there is no permission mode %q", r.PermissionMode)
+	if err := agent.CheckMode(r.PermissionMode); err != nil {
+		return events.Agent{}, err
 	}
 	if r.SessionID, err = k.sessionID(r); err != nil {
 		return events.Agent{}, err

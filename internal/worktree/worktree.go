@@ -1,5 +1,5 @@
 // Package worktree keeps git worktrees for tasks, and removes only those that
-// hold no work. It knows nothing of agents or the bus.
+// hold no work. It knows nothing of agents.
 package worktree
 
 import (
@@ -18,6 +18,10 @@ import (
 	"github.com/verboo-kernel/verboo/internal/sharedfile"
 	"github.com/verboo-kernel/verboo/internal/wire"
 )
+
+// PreparePoint is the guard point that is consulted by whoever has made a
+// worktree of its own, with that as the Cwd.
+const PreparePoint = "PrepareWorktree"
 
 const (
 	formatVersion = 1

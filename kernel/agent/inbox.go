@@ -60,7 +60,7 @@ func withText(m *events.Message, text string) *events.Message {
 // Submit takes what the user typed.
 func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events.Submitted, err error) {
 	s, work := a.s, events.Task{Prompt: r.Text}
-	if name, text, ok := slashCommand(r.Text); ok {
+	if name, text, ok := SlashCommand(r.Text); ok {
 		if !s.Host.Offers().HasSlash(name) {
 			s.Consult(ctx, &events.Event{Name: events.CommandUnknown, Scope: a.Scope(), Prompt: r.Text})
 		}
@@ -114,8 +114,8 @@ func (a *Agent) Submit(ctx context.Context, r events.SubmitRequest) (done events
 	return done, nil
 }
 
-// slashCommand splits "/name text". A path is no command.
-func slashCommand(input string) (name, text string, ok bool) {
+// SlashCommand splits "/name text". A path is no command.
+func SlashCommand(input string) (name, text string, ok bool) {
 	input = strings.TrimSpace(input)
 	first := input
 	if i := strings.IndexFunc(input, unicode.IsSpace); i >= 0 {

@@ -173,11 +173,19 @@ func (a *Agent) List(context.Context, events.Ref) ([]events.Agent, error) {
 	return all, nil
 }
 
+// CheckMode refuses a permission mode that does not exist. Empty is no choice.
+func CheckMode(mode events.PermissionMode) error {
+	if mode != "" && !slices.Contains(events.PermissionModes, mode) {
+		return events.Errorf(events.CodeInvalid, "there is no permission mode %q", mode)
+	}
+	return nil
+}
+
 // Set changes the model or the permission mode, from the next step on.
 func (a *Agent) Set(_ context.Context, r events.SetRequest) (events.Agent, error) {
 	s := a.s
-	if r.PermissionMode != "" && !slices.Contains(events.PermissionModes, r.PermissionMode) {
-		return events.Agent{}, events.Errorf(events.CodeInvalid, "there is no permission mode %q", r.PermissionMode)
+	if err := CheckMode(r.PermissionMode); err != nil {
+		return events.Agent{}, err
 	}
 	change := &events.Event{Name: events.SettingChanged}
 	if r.Model != "" {

@@ -13,10 +13,10 @@ import (
 
 // Limits on a session's tree.
 const (
-	MaxDepth   = 3
-	MaxRunning = 32
-	// MaxSpawned is for one task of the user's, at all depths together.
-	MaxSpawned = 500
+	maxDepth   = 3
+	maxRunning = 32
+	// maxSpawned is for one task of the user's, at all depths together.
+	maxSpawned = 500
 )
 
 // Spawn starts a worker of the agent, or a stand-in for it.
@@ -69,10 +69,10 @@ func (a *Agent) maySpawn(r events.SpawnRequest) error {
 		return events.Errorf(events.CodeConflict, "this session already has an agent %s", r.ID)
 	case strings.TrimSpace(r.Prompt) == "":
 		return events.Errorf(events.CodeInvalid, "the prompt is empty")
-	case !r.StandIn && a.base.Depth >= MaxDepth:
-		return events.Errorf(events.CodeLimit, "workers may be nested only %d deep: do this yourself", MaxDepth)
-	case !r.StandIn && a.s.spawnedFor(a.scope().RootTaskID) >= MaxSpawned:
-		return events.Errorf(events.CodeLimit, "%d workers were started for the user's request, which is the limit: do the rest yourself", MaxSpawned)
+	case !r.StandIn && a.base.Depth >= maxDepth:
+		return events.Errorf(events.CodeLimit, "workers may be nested only %d deep: do this yourself", maxDepth)
+	case !r.StandIn && a.s.spawnedFor(a.scope().RootTaskID) >= maxSpawned:
+		return events.Errorf(events.CodeLimit, "%d workers were started for the user's request, which is the limit: do the rest yourself", maxSpawned)
 	case !r.StandIn:
 		return a.s.admit(a)
 	case a.task == nil:
@@ -105,7 +105,7 @@ func (s *Session) admit(parent *Agent) error {
 		return events.Errorf(events.CodeCancelled, "the session has ended")
 	case parent != nil && parent.busy() && (parent.task.stopped || parent.task.ending):
 		return events.Errorf(events.CodeCancelled, "the task was stopped")
-	case parent != nil && running >= MaxRunning:
+	case parent != nil && running >= maxRunning:
 		return events.Errorf(events.CodeLimit, "%d agents are running, which is the limit: wait for some to finish", running)
 	}
 	return nil

@@ -104,9 +104,7 @@ func (h *History) add(m *events.Message) {
 		}
 		return
 	}
-	for _, call := range h.Open() {
-		h.addResult(events.Block{Type: events.ToolResultBlock, ID: call.ID, Text: Interrupted, IsError: true}, m.Time)
-	}
+	h.interruptOpen(m.Time)
 	if len(h.messages) == 0 && m.Role != events.User {
 		h.push(events.UserText("(The start of this conversation is missing.)"))
 	}
@@ -114,6 +112,13 @@ func (h *History) add(m *events.Message) {
 	for _, call := range m.Calls() {
 		h.callIDs[call.ID] = true
 		h.results = append(h.results, events.Block{ID: call.ID})
+	}
+}
+
+// interruptOpen gives every open call the result Interrupted.
+func (h *History) interruptOpen(at time.Time) {
+	for _, call := range h.Open() {
+		h.addResult(events.Block{Type: events.ToolResultBlock, ID: call.ID, Text: Interrupted, IsError: true}, at)
 	}
 }
 

@@ -73,9 +73,7 @@ func (h *History) rewrite(id string, r *events.Rewrite) {
 	if results != nil {
 		h.results = results
 	} else {
-		for _, call := range h.Open() {
-			h.addResult(events.Block{Type: events.ToolResultBlock, ID: call.ID, Text: Interrupted, IsError: true}, time.Time{})
-		}
+		h.interruptOpen(time.Time{})
 	}
 	// Text that counted for more than its estimate before still does, within reason.
 	if estimateBefore > 0 && before > estimateBefore {

@@ -175,8 +175,8 @@ func (p *plugin) ended(running *instance) {
 		p.crashes = 0
 	}
 	p.running, p.crashed, p.err = nil, time.Now(), context.Cause(running.alive)
-	// Trying these again would only cost as much again.
 	p.crashes++
+	// Trying these again would only cost as much again.
 	if errors.Is(p.err, errFlood) || errors.Is(p.err, errStuck) || p.source.Foreign && errors.Is(p.err, context.DeadlineExceeded) {
 		p.crashes = crashLimit
 	}

@@ -18,13 +18,13 @@ type Mask struct {
 	secrets [][]byte // longest first, as one may hold another
 }
 
-// Add makes secrets known. It passes over a value that only stands in for one.
+// Add makes secrets known. It passes over a dummy value.
 func (m *Mask) Add(secrets ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, secret := range secrets {
 		quoted, err := wire.Marshal(secret)
-		if err != nil || isStandIn(secret) {
+		if err != nil || isDummy(secret) {
 			continue
 		}
 		m.secrets = append(m.secrets, []byte(secret), quoted[1:len(quoted)-1])

@@ -16,13 +16,8 @@ import (
 	"github.com/verboo-kernel/verboo/plugins/sdk"
 )
 
-const (
-	// preparePoint is consulted by whoever has made a worktree of its own, at Cwd.
-	preparePoint events.Name = "PrepareWorktree"
-
-	// guardLimit leaves room to check out, or to remove, a large repository.
-	guardLimit = 2 * setupLimit
-)
+// guardLimit leaves room to check out, or to remove, a large repository.
+const guardLimit = 2 * setupLimit
 
 type plugin struct {
 	settings
@@ -50,7 +45,7 @@ func New() *sdk.Plugin {
 		},
 		Offers: sdk.Offers{
 			Guards: []sdk.Guard{{Guard: guard(events.TaskStarted), Judge: p.enter}, {Guard: guard(events.TaskCompleted), Judge: p.leave}, {
-				Guard: events.Guard{Events: []events.Name{preparePoint}, TimeoutMs: guardLimit.Milliseconds()},
+				Guard: events.Guard{Events: []events.Name{worktree.PreparePoint}, TimeoutMs: guardLimit.Milliseconds()},
 				Judge: func(ctx context.Context, host *sdk.Host, e *events.Event) (events.Verdict, error) {
 					return events.Verdict{}, p.prepare(ctx, &worktree.Tree{Path: e.Cwd, Origin: host.Setup.Root})
 				},

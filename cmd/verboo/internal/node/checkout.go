@@ -21,8 +21,6 @@ const (
 	// a pause that doubles from a second: for about a quarter of an hour in all.
 	maxSetbacks = 10
 	gitLimit    = 30 * time.Minute
-
-	preparePoint events.Name = "PrepareWorktree"
 )
 
 // runInCheckout runs a task in a worktree of its own, and stores the work as a bundle.
@@ -121,7 +119,7 @@ func (s *site) prepareCheckout(ctx context.Context, e *queue.Entry) (c worktree.
 // fill leaves no worktree behind if it fails.
 func (s *site) fill(ctx context.Context, c worktree.Checkout, commit string) error {
 	err := c.MoveTo(ctx, commit, func() error {
-		verdict, err := s.client.Consult(ctx, events.Event{Name: preparePoint, Scope: events.Scope{Cwd: c.Path}})
+		verdict, err := s.client.Consult(ctx, events.Event{Name: worktree.PreparePoint, Scope: events.Scope{Cwd: c.Path}})
 		if err == nil && verdict.Decision == events.Deny {
 			return errors.New(verdict.Reason)
 		}

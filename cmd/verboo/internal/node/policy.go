@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/queue"
 	"github.com/verboo-kernel/verboo/internal/wire"
+	"github.com/verboo-kernel/verboo/kernel/agent"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
@@ -77,8 +77,8 @@ func (s *site) vet(ctx context.Context, e *queue.Entry, main events.Ref) error {
 	if e.Sealed {
 		return nil
 	}
-	if first := strings.Fields(t.Prompt)[0]; strings.LastIndex(first, "/") == 0 && first != "/" {
-		return events.Errorf(events.CodeInvalid, "only the server's owner may submit a command such as %s", first)
+	if name, _, ok := agent.SlashCommand(t.Prompt); ok {
+		return events.Errorf(events.CodeInvalid, "only the server's owner may submit a command such as /%s", name)
 	}
 	if t.Verify == "" {
 		return nil
