@@ -235,7 +235,7 @@ func TestAReplyThatIsStoppedIsPaidForAsCancelled(t *testing.T) {
 		<-r.Context().Done()
 	}})
 	s := w.Open()
-	deltas, err := s.Client.Conn.SubscribeSync(events.DeltaSubject("*"))
+	deltas, err := s.Conn.SubscribeSync(events.DeltaSubject("*"))
 	e2e.NoError(t, err)
 	s.Submit("go")
 	_, err = deltas.NextMsg(time.Minute)
