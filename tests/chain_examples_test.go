@@ -43,7 +43,7 @@ func TestTheDemoTakesAModel(t *testing.T) {
 func TestTheNightlyJobRecovers(t *testing.T) {
 	t.Parallel()
 	e2e.Need(t, "make")
-	w := e2e.New(t, scripted.Say("Done."), scripted.Call("Write", scripted.Args{"file_path": "proof", "content": "x"}), scripted.Say("Mended."))
+	w := e2e.New(t, scripted.Say("Done."), scripted.Write("proof", "x"), scripted.Say("Mended."))
 	w.Write("Makefile", "test:\n\ttest -f proof\n")
 	w.Write(".verboo/hook-chains.json", readExample(w, "rules/recover.json"))
 	w.Write(".verboo/team.json", `{"name": "ops", "members": [{"name": "oncall"}]}`)

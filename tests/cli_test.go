@@ -48,7 +48,7 @@ func TestEachEndHasItsStatusAndLastLine(t *testing.T) {
 		"success":    {[]scripted.Reply{scripted.Shell("true"), scripted.Say("Done.")}, nil, 0, "success", ""},
 		"provider":   {[]scripted.Reply{scripted.Fail(http.StatusInternalServerError, "down"), scripted.Fail(http.StatusInternalServerError, "down")}, nil, 1, "error_during_execution", "2 attempts"},
 		"turn limit": {[]scripted.Reply{scripted.Shell("true"), scripted.Shell("true")}, []string{"--max-turns", "2"}, 1, "error_max_turns", "2 turns"},
-		"time limit": {[]scripted.Reply{{Hold: make(chan struct{})}}, []string{"--timeout", "0.2"}, 1, "error_during_execution", "timeout"},
+		"time limit": {[]scripted.Reply{scripted.Never()}, []string{"--timeout", "0.2"}, 1, "error_during_execution", "timeout"},
 		"approval":   {[]scripted.Reply{scripted.Shell("touch x"), scripted.Say("I may not.")}, nil, 3, "success", "--allowedTools"},
 		"bad model":  {nil, []string{"--model", "nowhere/x"}, 2, "error_during_execution", "nowhere"},
 	} {
@@ -104,7 +104,7 @@ func TestStreamJSONTiesEachWorkerToItsOwnCall(t *testing.T) {
 func TestASignalCancelsTheRun(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		w := e2e.New(t, scripted.Reply{Hold: make(chan struct{})})
+		w := e2e.New(t, scripted.Never())
 		p := w.Start("run", "-p", "go", "--output-format", "json")
 		w.Model.WaitRequests(1)
 		p.Signal(signal)
@@ -140,9 +140,7 @@ func TestAnIdlePipeDoesNotHangTheRun(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Say("Done."))
 	idle, other, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, err)
 	defer idle.Close()
 	defer other.Close()
 	cmd := w.Command(e2e.Binary(t), "run", "-p", "go")

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,11 +13,11 @@ import (
 	"github.com/verboo-kernel/verboo/internal/e2e"
 )
 
-// patient is a world whose provider lists models, and fails the test on any other request.
-func patient(t *testing.T) *e2e.World {
+// doctorWorld is a world whose provider lists models, and fails the test on any other request.
+func doctorWorld(t *testing.T) *e2e.World {
 	t.Parallel()
 	w := e2e.New(t)
-	server := httptest.NewServer(http.HandlerFunc(func(res http.ResponseWriter, r *http.Request) {
+	w.Env["ANTHROPIC_BASE_URL"] = e2e.Serve(t, func(res http.ResponseWriter, r *http.Request) {
 		switch key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "); {
 		case r.Method != http.MethodGet:
 			t.Errorf("the doctor sent %s %s", r.Method, r.URL)
@@ -29,9 +28,7 @@ func patient(t *testing.T) *e2e.World {
 		default:
 			fmt.Fprint(res, `{"data": [{"id": "claude-sonnet-5"}, {"id": "claude-haiku-4-5-20251001"}]}`)
 		}
-	}))
-	t.Cleanup(server.Close)
-	w.Env["ANTHROPIC_BASE_URL"] = server.URL
+	})
 	return w
 }
 
@@ -74,7 +71,7 @@ func (d diagnosis) has(start string, parts ...string) {
 }
 
 func TestDoctorPassesASoundSetup(t *testing.T) {
-	w := patient(t)
+	w := doctorWorld(t)
 	w.Settings(`{"fallbackModel": "haiku"}`)
 	d := diagnose(t, w, 0, "--strict")
 	d.has("ok verboo/handshakes", "shell", "compactor")
@@ -87,7 +84,7 @@ func TestDoctorPassesASoundSetup(t *testing.T) {
 }
 
 func TestDoctorNamesEveryFaultAtOnce(t *testing.T) {
-	w := patient(t)
+	w := doctorWorld(t)
 	w.Settings(`{"maxBudgetUsd": "lots", "fallbackModel": ["nowhere/m", "anthropic/claude-retired"], "compaction": {"model": "sonet"},
 		"mcpServers": {"db": {"command": "no-such-server"}}, "lsp": {"zig": {"command": ["no-such-zls"], "extensions": ["zig"]}}}`)
 	w.Write(".verboo/settings.json", `{"permissions": {"allow": ["Bash"]}}`)
@@ -112,14 +109,14 @@ func TestDoctorNamesEveryFaultAtOnce(t *testing.T) {
 }
 
 func TestDoctorSaysWhatKeepsItFromGoingOn(t *testing.T) {
-	w := patient(t)
+	w := doctorWorld(t)
 	w.Settings("{\n\"modle\": \"x\"}")
 	diagnose(t, w, 1).has("fail verboo/settings", "settings.json:2")
 	e2e.Contains(t, w.Run("doctor").Want(1).Stdout, "fail    settings: ", "→ Mend", "1 failed")
 }
 
 func TestDoctorMissesOptionalProgramsWithoutFailing(t *testing.T) {
-	w := patient(t)
+	w := doctorWorld(t)
 	w.Env["PATH"] = t.TempDir()
 	w.Write("go.mod", "module m\n")
 	d := diagnose(t, w, 0, "--strict")
@@ -132,17 +129,15 @@ func TestDoctorMissesOptionalProgramsWithoutFailing(t *testing.T) {
 }
 
 func TestDoctorChecksEndpoints(t *testing.T) {
-	w := patient(t)
-	closed := httptest.NewServer(nil)
-	closed.Config.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	defer closed.Close()
+	w := doctorWorld(t)
+	down := e2e.Serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	url := w.Env["ANTHROPIC_BASE_URL"]
 	w.Env["RIGHT"], w.Env["WRONG"] = e2e.Key, "hunter2"
 	w.Settings(fmt.Sprintf(`{"model": "sound/claude-sonnet-5", "fallbackModel": "key/m,path/m,down/m", "providers": {
 		"sound": {"type": "openai", "baseUrl": "%[1]s/v1", "apiKeyEnv": "RIGHT"},
 		"key": {"type": "openai-chat", "baseUrl": "%[1]s/v1", "apiKeyEnv": "WRONG"},
 		"path": {"type": "openai-chat", "baseUrl": "%[1]s", "apiKeyEnv": "RIGHT"},
-		"down": {"type": "openai-chat", "baseUrl": "%[2]s/hunter2"}}}`, url, strings.Replace(closed.URL, "//", "//hunter2@", 1)))
+		"down": {"type": "openai-chat", "baseUrl": "%[2]s/hunter2"}}}`, url, strings.Replace(down, "//", "//hunter2@", 1)))
 	d := diagnose(t, w, 1)
 	d.has("ok models/sound/")
 	d.has("fail models/key/m", "401", "WRONG")
@@ -154,7 +149,7 @@ func TestDoctorChecksEndpoints(t *testing.T) {
 }
 
 func TestDoctorAsksAStrangersPluginAndMasksItsSecrets(t *testing.T) {
-	w := patient(t)
+	w := doctorWorld(t)
 	w.Env["TRACKER_TOKEN"] = "tracker-0123456789"
 	w.Settings(`{"plugins": {"checker": {"secrets": ["TRACKER_TOKEN"]}}}`)
 	d := diagnose(t, w, 1, "--plugin", e2e.Build(t, "./tests/testdata/checker"))
@@ -163,7 +158,7 @@ func TestDoctorAsksAStrangersPluginAndMasksItsSecrets(t *testing.T) {
 }
 
 func TestStrictDoctorFailsOnAWarning(t *testing.T) {
-	w := patient(t)
+	w := doctorWorld(t)
 	w.Write(".verboo/settings.json", `{"permissions": {"allow": ["Bash"]}}`)
 	diagnose(t, w, 0)
 	diagnose(t, w, 1, "--strict")

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -50,9 +51,7 @@ func TestEventsMissesNothingOfAnyRun(t *testing.T) {
 	}
 	for line := range strings.Lines(stopFollowing(all)) {
 		var e events.Event
-		if err := wire.Unmarshal([]byte(line), &e); err != nil {
-			t.Fatal(err)
-		}
+		e2e.NoError(t, wire.Unmarshal([]byte(line), &e))
 		got = append(got, fmt.Sprint(e.ID, e.Name, len(e.TaskDescription)))
 	}
 	slices.Sort(got)
@@ -66,7 +65,7 @@ func TestEventsMissesNothingOfAnyRun(t *testing.T) {
 
 func TestEventsAreServedReadOnlyToTheExampleNotifier(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Call("GiveUp", scripted.Args{"reason": "no luck with " + e2e.Key}))
+	w := e2e.New(t, scripted.GiveUp("no luck with "+e2e.Key))
 	relay := startFollowing(w, "--listen", "127.0.0.1:0")
 	for _, pair := range regexp.MustCompile(`(NATS_\w+)=(\S+)`).FindAllStringSubmatch(relay.Stderr(), -1) {
 		w.Env[pair[1]] = pair[2]
@@ -74,14 +73,12 @@ func TestEventsAreServedReadOnlyToTheExampleNotifier(t *testing.T) {
 	notifier := w.Launch(w.Command(e2e.Build(t, "./examples/notifier")))
 	e2e.Eventually(t, "the notifier", func() bool { return strings.Contains(notifier.Stderr(), "listening") })
 
-	if conn, err := nats.Connect(w.Env["NATS_URL"], nats.Token("wrong")); err == nil {
-		conn.Close()
-		t.Error("a wrong token was let in")
+	if _, err := nats.Connect(w.Env["NATS_URL"], nats.Token("wrong"), nats.Timeout(e2e.Limit)); !errors.Is(err, nats.ErrAuthorization) {
+		t.Errorf("a wrong token got %v", err)
 	}
-	conn, err := nats.Connect(w.Env["NATS_URL"], nats.Token(w.Env["NATS_TOKEN"]), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
-	if err != nil {
-		t.Fatal(err)
-	}
+	conn, err := nats.Connect(w.Env["NATS_URL"], nats.Token(w.Env["NATS_TOKEN"]), nats.Timeout(e2e.Limit),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	e2e.NoError(t, err)
 	defer conn.Close()
 	_ = conn.Publish("verboo.events.x.TeamMessage", []byte(`{"hook_event_name": "TeamMessage", "text": "forged"}`))
 	e2e.Eventually(t, "the refusal", func() bool { return conn.LastError() != nil })

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -41,7 +40,7 @@ func checkWithPromtool(w *e2e.World, metrics string) {
 func TestPrometheusScrapesARun(t *testing.T) {
 	t.Parallel()
 	prometheus := e2e.Need(t, "prometheus")
-	w := e2e.New(t, scripted.Shell("true", "false"), scripted.Call("GiveUp", scripted.Args{"reason": "no luck"}), scripted.Reply{Hold: make(chan struct{})})
+	w := e2e.New(t, scripted.Shell("true", "false"), scripted.GiveUp("no luck"), scripted.Never())
 	w.Write(".verboo/hook-chains.json", readExample(w, "rules/recover.json"))
 	run := w.Start("run", "-p", "go", e2e.Bypass, "--hook-chains", "--metrics-addr", "127.0.0.1:0")
 	w.Model.WaitRequests(3)
@@ -54,14 +53,10 @@ func TestPrometheusScrapesARun(t *testing.T) {
 
 	w.Write("~/alerts.yml", readExample(w, "monitoring/alerts.yml"))
 	w.Write("~/prometheus.yml", strings.NewReplacer("127.0.0.1:9464", target, "15s", "1s").Replace(readExample(w, "monitoring/prometheus.yml")))
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_ = free.Close()
-	w.Launch(w.Command(prometheus, "--config.file", w.Path("~/prometheus.yml"), "--storage.tsdb.path", w.Path("~/data"), "--web.listen-address", free.Addr().String()))
+	address := e2e.ReserveAddress(t)
+	w.Launch(w.Command(prometheus, "--config.file", w.Path("~/prometheus.yml"), "--storage.tsdb.path", w.Path("~/data"), "--web.listen-address", address))
 	query := func(expression string) string {
-		return bodyAt("http://" + free.Addr().String() + "/api/v1/query?query=" + url.QueryEscape(expression))
+		return bodyAt("http://" + address + "/api/v1/query?query=" + url.QueryEscape(expression))
 	}
 	for _, series := range []string{
 		`up`, `verboo_tool_calls_total{tool="Bash",outcome="success"}`, `verboo_tool_calls_total{tool="Bash",outcome="failed"}`,
@@ -93,7 +88,7 @@ func TestPromtoolAcceptsTheAlerts(t *testing.T) {
 
 func TestTheMetricsFileHasTheTotalsOfAFailedRunAndNoUserText(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Call("PrivateName", nil), scripted.Call("GiveUp", scripted.Args{"reason": "PrivateReason"}))
+	w := e2e.New(t, scripted.Call("PrivateName", nil), scripted.GiveUp("PrivateReason"))
 	w.Headless("PrivatePrompt", "--metrics-file", "out/verboo.prom").Want(1)
 	text := w.Read("out/verboo.prom")
 	e2e.Contains(t, text, `verboo_tool_calls_total{outcome="refused",tool="other"} 1`, `verboo_tasks_total{agent="main",outcome="failed"} 1`,

@@ -186,10 +186,10 @@ func TestOnlyWhatMayPassIsRetried(t *testing.T) {
 			}
 		}
 
-		sent := len(w.Model.Requests())
+		failures := len(w.Events(events.ModelFailed))
 		w.Model.Add(limited("Retry-After", "200"))
 		p := w.Start("run", "-p", "go")
-		w.Model.WaitRequests(sent + 1)
+		e2e.Eventually(t, "the pause", func() bool { return len(w.Events(events.ModelFailed)) > failures })
 		p.Signal(syscall.SIGINT)
 		if r := p.Wait(); r.Code != 130 {
 			t.Errorf("cancelled during a pause: %+v", r)

@@ -36,7 +36,9 @@ func TestAHeadlessRefusalNamesTheFlagThatLiftsIt(t *testing.T) {
 		t.Fatal("the command ran")
 	}
 	w.Headless("go", "--allowedTools", "Bash(touch m)").Want(0)
-	w.Read("m")
+	if !w.Exists("m") {
+		t.Error("the flag did not let the command run")
+	}
 }
 
 func TestAHeadlessWorkersRefusalIsListed(t *testing.T) {
@@ -95,11 +97,11 @@ func TestSimultaneousQuestionsNameTheirAskers(t *testing.T) {
 func TestSecretsAndSettingsAskUnderAcceptEdits(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Calls(
-		scripted.Call("Read", scripted.Args{"file_path": ".env"}), scripted.Shell("cat .env"),
+		scripted.Read(".env"), scripted.Shell("cat .env"),
 		scripted.Call("Grep", scripted.Args{"pattern": "WORD", "output_mode": "content"}),
-		scripted.Call("Write", scripted.Args{"file_path": ".git/hooks/pre-commit", "content": "x"}),
-		scripted.Call("Write", scripted.Args{"file_path": ".verboo/settings.json", "content": "{}"}),
-		scripted.Call("Write", scripted.Args{"file_path": "plain", "content": "x"}),
+		scripted.Write(".git/hooks/pre-commit", "x"),
+		scripted.Write(".verboo/settings.json", "{}"),
+		scripted.Write("plain", "x"),
 	), scripted.Say("Done."))
 	w.Write(".env", "WORD=swordfish\n")
 
@@ -117,7 +119,7 @@ func TestPlanModeBeatsAllowRules(t *testing.T) {
 		if len(r.Results()) > 0 {
 			return scripted.Say("Done.")
 		}
-		return scripted.Calls(scripted.Shell("cat f", "echo x > f", "sed -i s/old/new/ f"), scripted.Call("Write", scripted.Args{"file_path": "g", "content": "x"}))
+		return scripted.Calls(scripted.Shell("cat f", "echo x > f", "sed -i s/old/new/ f"), scripted.Write("g", "x"))
 	})
 	w.Write("f", "old")
 

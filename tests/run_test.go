@@ -16,9 +16,9 @@ import (
 func TestATaskReadsEditsAndRuns(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t,
-		scripted.Call("Read", scripted.Args{"file_path": "greet.sh"}),
+		scripted.Read("greet.sh"),
 		scripted.Call("Edit", scripted.Args{"file_path": "greet.sh", "old_string": "helo", "new_string": "hello"}),
-		scripted.Call("Bash", scripted.Args{"command": "sh greet.sh"}),
+		scripted.Shell("sh greet.sh"),
 		scripted.Say("Mended."),
 	)
 	w.Write("greet.sh", "echo helo\n")
@@ -33,7 +33,7 @@ func TestATaskReadsEditsAndRuns(t *testing.T) {
 
 func TestAFrontEndApprovesACall(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Call("Write", scripted.Args{"file_path": "new.txt", "content": "text\n"}), scripted.Say("Written."))
+	w := e2e.New(t, scripted.Write("new.txt", "text\n"), scripted.Say("Written."))
 	s := w.Open()
 
 	s.Submit("write it")
@@ -128,8 +128,8 @@ func TestWhatIsTypedDuringATurnSteersTheNextStep(t *testing.T) {
 func TestATurnCanBeStoppedAtAnyPoint(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t,
-		scripted.Reply{Text: "Never.", Hold: make(chan struct{})},
-		scripted.Call("Write", scripted.Args{"file_path": "asked", "content": "x"}),
+		scripted.Never(),
+		scripted.Write("asked", "x"),
 		scripted.Calls(scripted.Shell("touch running; sleep 300"), scripted.Shell("touch later")),
 		scripted.Say("Still here."),
 	)
@@ -204,10 +204,10 @@ func TestAMaskedKeyIsNotWrittenOver(t *testing.T) {
 	w := e2e.New(t)
 	w.Write("app.ini", "key="+e2e.Key+"\nport=1\n")
 	results := w.Tools([]scripted.Reply{
-		scripted.Call("Read", scripted.Args{"file_path": "app.ini"}),
-		scripted.Call("Write", scripted.Args{"file_path": "app.ini", "content": "key=[secret]\nport=2\n"}),
+		scripted.Read("app.ini"),
+		scripted.Write("app.ini", "key=[secret]\nport=2\n"),
 		scripted.Call("Edit", scripted.Args{"file_path": "app.ini", "old_string": "port=1", "new_string": "port=3"}),
-		scripted.Call("Write", scripted.Args{"file_path": "notes", "content": "[secret]"}),
+		scripted.Write("notes", "[secret]"),
 	}, e2e.Bypass)
 	e2e.Contains(t, results[1].Text, "would be lost")
 	if got := w.Read("app.ini") + w.Read("notes"); got != "key="+e2e.Key+"\nport=3\n[secret]" {
@@ -235,7 +235,7 @@ func TestAResultCutForASmallWindowSaysHowToGetTheRest(t *testing.T) {
 	w := e2e.New(t)
 	w.Settings(`{"model": "anthropic/small", "models": {"anthropic/small": {"contextWindow": 16000}}}`)
 	w.Write("long", strings.Repeat("a line of some length\n", 1000))
-	got := w.Tools([]scripted.Reply{scripted.Call("Read", scripted.Args{"file_path": "long"})})[0].Text
+	got := w.Tools([]scripted.Reply{scripted.Read("long")})[0].Text
 	e2e.Contains(t, got, "left out", "parts of under 16000 bytes")
 	if len(got) > 16_200 {
 		t.Errorf("the result has %d bytes", len(got))

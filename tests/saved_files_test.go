@@ -22,9 +22,7 @@ const (
 func windows1252(t *testing.T, text string) string {
 	t.Helper()
 	encoded, err := charmap.Windows1252.NewEncoder().String(text)
-	if err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, err)
 	return encoded
 }
 

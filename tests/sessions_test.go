@@ -33,7 +33,7 @@ func TestACallInFlightAtACrashIsClosedAndNeverRepeated(t *testing.T) {
 func TestASessionHasOneWriter(t *testing.T) {
 	t.Parallel()
 	const id = "0b0e2c52-6f0f-4c0e-9a41-0d2c5d0e7a11"
-	w := e2e.New(t, scripted.Reply{Hold: make(chan struct{})}, scripted.Say("Resumed."))
+	w := e2e.New(t, scripted.Never(), scripted.Say("Resumed."))
 	owner := w.Start("run", "-p", "first", "--session-id", id)
 	w.Model.WaitRequests(1)
 
@@ -53,7 +53,7 @@ func TestADamagedJournalKeepsEveryIntactRecord(t *testing.T) {
 	w.Write("file", "content")
 	s := w.Open()
 	for turn := range 10 {
-		w.Model.Add(scripted.Call("Read", scripted.Args{"file_path": "file"}), scripted.Say(fmt.Sprintf("answer-%d.", turn)))
+		w.Model.Add(scripted.Read("file"), scripted.Say(fmt.Sprintf("answer-%d.", turn)))
 		s.Turn(fmt.Sprintf("question-%d.", turn))
 	}
 	s.Close().Want(0)
@@ -77,8 +77,7 @@ func TestADamagedJournalKeepsEveryIntactRecord(t *testing.T) {
 		if again := w.Headless("last-turn", "--resume", s.SessionID).Want(0); again.Stderr != "" {
 			t.Errorf("the second resume said %q", again.Stderr)
 		}
-		requests := w.Model.Requests()
-		last := requests[len(requests)-1]
+		last := w.Model.Last()
 		want := []string{"added-turn", "after-damage"}
 		for line := range strings.Lines(string(whole)) {
 			for turn := range 10 {
@@ -146,9 +145,7 @@ func TestSessionsCanBeShownPrunedAndDeleted(t *testing.T) {
 	w.Headless("old question", "--session-id", "old").Want(0)
 	w.Headless("new question", "--session-id", "new").Want(0)
 	then := time.Now().AddDate(-1, 0, 0)
-	if err := os.Chtimes(w.Events()[0].TranscriptPath, then, then); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.Chtimes(w.Events()[0].TranscriptPath, then, then))
 	e2e.Contains(t, w.Run("sessions", "show", "new").Want(0).Stdout, "> new question", "Bash echo hi", "New answer.")
 	e2e.Contains(t, w.Run("sessions", "prune").Want(0).Stdout, "1 session")
 	if list := w.Run("sessions", "list").Want(0).Stdout; strings.Contains(list, "old") || !strings.Contains(list, "new question") {

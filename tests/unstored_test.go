@@ -22,9 +22,7 @@ func TestAFallbackThatCannotBeStoredStartsAtTheResume(t *testing.T) {
 	workers := filepath.Join(journal.StoreOf(w.Project()).Dir, w.Events(events.SessionStart)[0].SessionID)
 
 	s := w.Open("--continue", "--hook-chains", "--trust-project")
-	if err := os.RemoveAll(workers); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.RemoveAll(workers))
 	w.Write(workers, "a file, where the workers' journals need a folder")
 	s.Submit("fail")
 	e2e.Eventually(t, "the notice", func() bool {
@@ -32,9 +30,7 @@ func TestAFallbackThatCannotBeStoredStartsAtTheResume(t *testing.T) {
 		return strings.Contains(strings.Join(status.Notices, "\n"), "gets it again when the session resumes")
 	})
 	s.Process.Kill()
-	if err := os.Remove(workers); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.Remove(workers))
 	w.Headless("go on", "--continue", "--hook-chains", "--trust-project").Want(0)
 	if spawned := w.Events(events.AgentSpawned); len(spawned) != 1 || spawned[0].AgentID != "fallback-1" {
 		t.Errorf("got the agents %+v", spawned)

@@ -15,7 +15,7 @@ import (
 )
 
 func touch(file string) scripted.Reply {
-	return scripted.Call("Bash", scripted.Args{"command": "touch " + file})
+	return scripted.Shell("touch " + file)
 }
 
 func worker(name string) scripted.Reply {
@@ -63,7 +63,7 @@ func TestTypingNeverAnswers(t *testing.T) {
 	close(hold)
 	term.await("$ touch made.txt")
 	term.press("any")
-	time.Sleep(time.Second) // a pause for thought, longer than the quiet time
+	time.Sleep(time.Second) // longer than the pause after which a question takes keys
 	term.press("a yarn")
 	term.await("┃ well anya yarn", "$ touch made.txt")
 
@@ -98,7 +98,7 @@ func TestAnEditShowsItsDiffAndEscapeWithdrawsIt(t *testing.T) {
 	w := e2e.New(t)
 	w.Write("a.txt", "keep\nold\n")
 	w.Model.Add(
-		scripted.Call("Read", scripted.Args{"file_path": "a.txt"}),
+		scripted.Read("a.txt"),
 		scripted.Call("Edit", scripted.Args{"file_path": "a.txt", "old_string": "old", "new_string": "new"}),
 	)
 	term := start(t, w)

@@ -161,7 +161,7 @@ func TestEscapesStayText(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
 	w.Write("note.txt", "file \x1b]0;title\a end\n")
-	w.Model.Add(scripted.Call("Read", scripted.Args{"file_path": "note.txt"}), scripted.Say("say \x1b[2J **and** &#27;[2J done"))
+	w.Model.Add(scripted.Read("note.txt"), scripted.Say("say \x1b[2J **and** &#27;[2J done"))
 	term := start(t, w)
 	term.press("go", enter)
 	term.await("say ␛[2J and &#27;[2J done", idle)

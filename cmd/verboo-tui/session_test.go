@@ -34,7 +34,7 @@ func TestTypingDuringATurnSteersTheNextStep(t *testing.T) {
 
 func TestEscapeGivesQueuedTextBack(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Reply{Text: "never", Hold: make(chan struct{})}, scripted.Say("afresh"))
+	w := e2e.New(t, scripted.Never(), scripted.Say("afresh"))
 	term := start(t, w, "run", "go")
 	w.Model.WaitRequests(1)
 	term.press("use tabs", enter)
@@ -52,9 +52,7 @@ func TestCompletionImagesAndTheOutsideEditor(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
 	var picture bytes.Buffer
-	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 4))); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 4))))
 	w.Write("shots/my café.png", picture.String())
 	w.Env["EDITOR"] = "printf 'from the editor' >>"
 	w.Model.Add(scripted.Say("seen"))
@@ -115,7 +113,7 @@ func TestAWorkerCanBeOpenedAndStopped(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
 	w.Model.Add(worker("slow"), scripted.Say("went on without it"))
-	w.Model.Thread("task-slow", scripted.Reply{Text: "never", Hold: make(chan struct{})})
+	w.Model.Thread("task-slow", scripted.Never())
 	term := start(t, w)
 	term.press("go", enter)
 	term.await("job slow", "running")

@@ -21,9 +21,7 @@ func TestTheSessionOutlivesTheInterface(t *testing.T) {
 	term.await("hello", idle)
 	term.press("/clear", enter, "second", enter)
 	term.await("$ touch made.txt")
-	if err := syscall.Kill(term.interfaceID(), syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, syscall.Kill(term.interfaceID(), syscall.SIGKILL))
 	term.until("the question again", func() bool {
 		_, since, _ := strings.Cut(string(term.raw), "starting it again")
 		return strings.Contains(since, "Allow Bash?")
@@ -87,9 +85,7 @@ func TestAFirstRunLeadsToAModel(t *testing.T) {
 		_, _ = io.WriteString(w, `{"data": [{"id": "chatty"}, {"id": "coder"}]}`)
 	})
 	model, err := url.Parse(w.Model.URL)
-	if err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, err)
 	routes.Handle("/v1/chat/completions", httputil.NewSingleHostReverseProxy(model))
 	routes.HandleFunc("/down/", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	server := httptest.NewServer(routes)

@@ -26,8 +26,6 @@ import (
 )
 
 const (
-	patience = 60 * time.Second
-
 	enter, escape, tab, shiftTab = "\r", "\x1b", "\t", "\x1b[Z"
 	up, down                     = "\x1b[A", "\x1b[B"
 	ctrlC, ctrlD, ctrlG          = "\x03", "\x04", "\x07"
@@ -67,12 +65,10 @@ func launchOn(t testing.TB, w *e2e.World, background color.Color, width, height 
 	cmd := w.Command(e2e.Binary(t), args...)
 	cmd.Env = append([]string{"TERM=xterm-256color", "COLORTERM=truecolor"}, cmd.Env...)
 	file, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, err)
 	term := &terminal{t: t, cmd: cmd, pty: file, ended: make(chan struct{}), screen: vt.NewEmulator(width, height), changed: make(chan struct{})}
 	term.screen.SetBackgroundColor(background)
-	go func() { // the emulator's answers, which it must get rid of even when nobody listens
+	go func() { // the emulator blocks until its answers are read, even after verboo has gone
 		_, _ = io.Copy(file, term.screen)
 		_, _ = io.Copy(io.Discard, term.screen)
 	}()
@@ -83,7 +79,7 @@ func launchOn(t testing.TB, w *e2e.World, background color.Color, width, height 
 	}()
 	t.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
-		defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
+		defer time.AfterFunc(e2e.Limit, func() { _ = cmd.Process.Kill() }).Stop()
 		<-term.ended
 		file.Close()
 		term.screen.InputPipe().(io.Closer).Close()
@@ -111,15 +107,13 @@ func (term *terminal) resize(width, height int) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	term.screen.Resize(width, height)
-	if err := pty.Setsize(term.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}); err != nil {
-		term.t.Fatal(err)
-	}
+	e2e.NoError(term.t, pty.Setsize(term.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}))
 }
 
 // until waits for a condition, which runs with the terminal locked.
 func (term *terminal) until(what string, holds func() bool) {
 	term.t.Helper()
-	for limit := time.After(patience); ; {
+	for limit := time.After(e2e.Limit); ; {
 		term.mu.Lock()
 		ok, changed := holds(), term.changed
 		term.mu.Unlock()
@@ -188,9 +182,7 @@ func (term *terminal) output() []byte {
 
 func (term *terminal) children() []proctable.Process {
 	all, err := proctable.List()
-	if err != nil {
-		term.t.Fatal(err)
-	}
+	e2e.NoError(term.t, err)
 	return slices.DeleteFunc(all, func(p proctable.Process) bool { return p.Parent != term.cmd.Process.Pid })
 }
 
@@ -209,7 +201,7 @@ func (term *terminal) exitCode() int {
 	term.t.Helper()
 	select {
 	case <-term.ended:
-	case <-time.After(patience):
+	case <-time.After(e2e.Limit):
 		term.t.Fatalf("verboo did not end:\n%s", term.text())
 	}
 	return term.cmd.ProcessState.ExitCode()

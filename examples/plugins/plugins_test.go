@@ -38,7 +38,7 @@ func need(t *testing.T, dir string, command ...string) {
 	e2e.Need(t, command[0])
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir = dir
-	if cmd.Run() != nil && os.Getenv("VERBOO_TEST_ALL") == "" {
+	if cmd.Run() != nil && !e2e.RunsAll() {
 		t.Skip("its libraries are not installed: see README.md")
 	}
 }
@@ -58,11 +58,9 @@ func install(t *testing.T, path string) *e2e.World {
 }
 
 // results runs the calls and returns what came of each.
-func results(t *testing.T, w *e2e.World, calls ...scripted.Reply) []scripted.Result {
-	t.Helper()
-	w.Model.Add(scripted.Calls(calls...), scripted.Say("done"))
-	w.Headless("go", "--allowedTools", "Bash")
-	return w.Model.WaitRequests(2)[1].Results()
+func results(w *e2e.World, calls ...scripted.Reply) []scripted.Result {
+	w.T.Helper()
+	return w.Tools(calls, "--allowedTools", "Bash")
 }
 
 // buildOutside builds a program as a module of its own, with this one's versions
@@ -71,9 +69,7 @@ func buildOutside(t *testing.T, name, source string) string {
 	t.Helper()
 	dir, root := t.TempDir(), must(filepath.Abs("../.."))
 	run(t, root, "cp", "go.mod", "go.sum", dir)
-	if err := os.WriteFile(dir+"/main.go", []byte(source), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.WriteFile(dir+"/main.go", []byte(source), 0o600))
 	run(t, dir, "go", "mod", "edit", "-module", name, "-require", module+"@v0.0.0", "-replace", module+"="+root)
 	run(t, dir, "go", "build", "-o", name)
 	linked := run(t, dir, "go", "version", "-m", name)
@@ -91,9 +87,9 @@ func TestGo(t *testing.T) {
 	w := install(t, buildOutside(t, "gitcare", string(must(os.ReadFile("go/main.go")))))
 	w.Write("a.txt", "one\ntwo\n")
 	w.Commit()
-	got := results(t, w,
+	got := results(w,
 		scripted.Call("Blame", scripted.Args{"file_path": "a.txt", "from": 2, "to": 2}),
-		scripted.Call("Bash", scripted.Args{"command": "git push --force"}))
+		scripted.Shell("git push --force"))
 	e2e.Contains(t, got[0].Text, "2) two")
 	e2e.Contains(t, got[1].Text, "forced push")
 }
@@ -103,7 +99,9 @@ func TestTutorial(t *testing.T) {
 	_, source, _ := strings.Cut(string(must(os.ReadFile("../../docs/plugins.md"))), "```go\n")
 	source, _, _ = strings.Cut(source, "```")
 	w := install(t, buildOutside(t, "words", source))
-	e2e.Contains(t, results(t, w, scripted.Call("CountWords", scripted.Args{"text": "to be or not to be"}))[0].Text, "6")
+	if got := results(w, scripted.Call("CountWords", scripted.Args{"text": "to be or not to be"}))[0].Text; got != "6" {
+		t.Errorf("it counted %q", got)
+	}
 }
 
 func TestPython(t *testing.T) {
@@ -114,7 +112,7 @@ func TestPython(t *testing.T) {
 	query := func(sql string) scripted.Reply {
 		return scripted.Call("QuerySQLite", scripted.Args{"path": "my #1.db", "sql": sql})
 	}
-	got := results(t, w, query("delete from t"), query("vacuum into '"+w.Dir+"/copy.db'"), query("select n from t"))
+	got := results(w, query("delete from t"), query("vacuum into '"+w.Dir+"/copy.db'"), query("select n from t"))
 	e2e.Contains(t, got[0].Text, "readonly")
 	e2e.Contains(t, got[1].Text, "too many attached")
 	e2e.Contains(t, got[2].Text, "n\n42")

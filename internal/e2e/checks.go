@@ -37,12 +37,27 @@ func Eventually(t testing.TB, what string, met func() bool) {
 	}
 }
 
+// Receive waits for a value from a channel, or for the channel to be closed.
+func Receive[T any](t testing.TB, what string, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(Limit):
+		t.Fatalf("gave up waiting for %s", what)
+	}
+	return value
+}
+
+// RunsAll reports whether VERBOO_TEST_ALL is set, as it is in CI: slow tests
+// run, and a test that lacks a program fails where it would be skipped.
+func RunsAll() bool { return os.Getenv("VERBOO_TEST_ALL") != "" }
+
 // Need returns the path of a program. Without it the test is skipped, or fails
 // if VERBOO_TEST_ALL is set.
 func Need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
-	if err != nil && os.Getenv("VERBOO_TEST_ALL") == "" {
+	if err != nil && !RunsAll() {
 		t.Skipf("%s is not installed", program)
 	}
 	NoError(t, err)

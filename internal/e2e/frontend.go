@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -62,7 +61,7 @@ func (w *World) Open(flags ...string) *Session {
 		return strings.HasSuffix(s.Process.Stdout(), "\n")
 	})
 	NoError(w.T, wire.Unmarshal([]byte(s.Process.Stdout()), &s.Setup))
-	conn, err := wire.Connect(s.Setup.Bus)
+	conn, err := wire.Connect(s.Setup.Bus, nats.Timeout(Limit))
 	NoError(w.T, err)
 	w.T.Cleanup(conn.Close)
 	s.Client = sdk.NewClient(conn)
@@ -143,13 +142,18 @@ func (s *Session) Interrupt() {
 // Question waits for the next question.
 func (s *Session) Question() *Question {
 	s.w.T.Helper()
-	select {
-	case q := <-s.questions:
-		return q
-	case <-time.After(Limit):
-		s.w.T.Fatal("no question came")
-		return nil
+	return Receive(s.w.T, "a question", s.questions)
+}
+
+// Plugin returns a plugin's status.
+func (s *Session) Plugin(name string) events.PluginStatus {
+	s.w.T.Helper()
+	all := Must(s, events.GetStatus, events.None{}).Plugins
+	at := slices.IndexFunc(all, func(p events.PluginStatus) bool { return p.Manifest.Name == name })
+	if at < 0 {
+		s.w.T.Fatalf("there is no plugin %s", name)
 	}
+	return all[at]
 }
 
 // Seen returns the published events with these names, or all, that have arrived.

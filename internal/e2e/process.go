@@ -88,7 +88,7 @@ func (w *World) Start(args ...string) *Process {
 	return w.Launch(w.Command(Binary(w.T), args...))
 }
 
-// heedHangUps keeps tests that run under nohup from passing that on to commands.
+// heedHangUps keeps commands from inheriting an ignored SIGHUP, as they would under nohup.
 var heedHangUps = sync.OnceFunc(func() {
 	if signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
@@ -149,7 +149,7 @@ func (p *Process) Wait() Result {
 		case <-p.ended:
 		case <-time.After(5 * time.Second):
 		}
-		p.t.Fatalf("%v did not end\nstdout: %.2000s\nstderr: %.20000s", p.Cmd.Args, p.Stdout(), p.Stderr())
+		p.t.Fatalf("%v did not end\nstdout: %.2000s\nstderr: %s", p.Cmd.Args, p.Stdout(), p.Stderr())
 	}
 	return Result{p.Stdout(), p.Stderr(), p.Cmd.ProcessState.ExitCode(), p.t}
 }
@@ -174,4 +174,19 @@ func PIDs(text string) (pids []int) {
 		}
 	}
 	return pids
+}
+
+// AwaitPID waits until a command has written a line with a process id to a file.
+func (w *World) AwaitPID(path string) int {
+	w.T.Helper()
+	var line string
+	Eventually(w.T, "a process id in "+path, func() bool {
+		if w.Exists(path) {
+			line = w.Read(path)
+		}
+		return strings.HasSuffix(line, "\n")
+	})
+	pid, err := strconv.Atoi(strings.TrimSpace(line))
+	NoError(w.T, err)
+	return pid
 }

@@ -62,18 +62,24 @@ func New(t testing.TB, replies ...scripted.Reply) *World {
 // Path makes a path absolute: in Home if it starts with "~/", else in Dir.
 func (w *World) Path(path string) string { return pathname.Absolute(w.Home, w.Dir, path) }
 
-// Write makes a file and its folders. One that starts with "#!" is executable.
+// Write is [WriteFile] at a path of the world.
 func (w *World) Write(path, content string) {
 	w.T.Helper()
+	WriteFile(w.T, w.Path(path), content)
+}
+
+// WriteFile makes a file and its folders. One that starts with "#!" is executable.
+func WriteFile(t testing.TB, path, content string) {
+	t.Helper()
 	mode := fs.FileMode(0o644)
 	if strings.HasPrefix(content, "#!") {
 		mode = 0o755
 	}
-	NoError(w.T, os.MkdirAll(filepath.Dir(w.Path(path)), 0o755))
+	NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	// A child that is forked meanwhile would hold the file open, and it could not be executed.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	NoError(w.T, os.WriteFile(w.Path(path), []byte(content), mode))
+	NoError(t, os.WriteFile(path, []byte(content), mode))
 }
 
 // Read returns a file's content.

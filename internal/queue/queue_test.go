@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -33,7 +34,7 @@ func work(t testing.TB, q *Queue, run func(context.Context, *Entry) Result) {
 	t.Cleanup(wait)
 }
 
-func TestEachTaskOfAGraphRunsOnceAndAfterItsForerunners(t *testing.T) {
+func TestEachTaskOfAGraphRunsOnceAndAfterThoseItNeeds(t *testing.T) {
 	t.Parallel()
 	const tasks = 60
 	_, q := serve(t, Dir(t.TempDir()))
@@ -92,7 +93,7 @@ func TestCancellingAHeldTaskFailsThoseAfterIt(t *testing.T) {
 	e2e.NoError(t, err)
 	defer stop()
 	e2e.NoError(t, q.Submit(t.Context(), "c", Task{Prompt: "go", After: []string{"b"}}))
-	<-changed
+	e2e.Receive(t, "c to be held", changed)
 
 	_, err = q.Cancel(t.Context(), "b")
 	e2e.NoError(t, err)
@@ -159,14 +160,10 @@ func TestTokensLastAndAllowOnlyTheirOwn(t *testing.T) {
 	_, err = submitter.SubscribeSync(events.AllEvents)
 	e2e.NoError(t, err)
 	for range 3 {
-		select {
-		case <-refused:
-		case <-time.After(patience):
-			t.Fatal("a token did more than it may")
-		}
+		_ = e2e.Receive(t, "the refusal of what a token may not do", refused)
 	}
-	if _, err := nats.Connect(second.Address.URL); err == nil {
-		t.Error("a client with no token got in")
+	if _, err := nats.Connect(second.Address.URL, nats.Timeout(patience)); !errors.Is(err, nats.ErrAuthorization) {
+		t.Errorf("a client with no token got %v", err)
 	}
 }
 

@@ -83,6 +83,12 @@ func Write(path, content string) Reply {
 	return Call("Write", Args{"file_path": path, "content": content})
 }
 
+// GiveUp replies with a call of GiveUp, which fails the task.
+func GiveUp(reason string) Reply { return Call("GiveUp", Args{"reason": reason}) }
+
+// Never is a reply that is held back until the client hangs up or the test ends.
+func Never() Reply { return Reply{Hold: make(chan struct{})} }
+
 // Fail replies with an HTTP error.
 func Fail(status int, body string) Reply { return Reply{Status: status, Body: body} }
 

@@ -17,9 +17,7 @@ import (
 func BenchmarkToolCall(b *testing.B) {
 	b.Setenv("HOME", b.TempDir())
 	h, err := host.Alone(host.Options{LogDir: b.TempDir(), Sweeper: []string{"true"}})
-	if err != nil {
-		b.Fatal(err)
-	}
+	e2e.NoError(b, err)
 	defer h.Close()
 	p := dropin.Plugin{File: dropin.At(put(e2e.New(b), b.TempDir()+"/echo", mockScript("Echo"))), Manifest: events.Manifest{Name: "echo"}}
 	h.Add(p.Source(events.Setup{}))

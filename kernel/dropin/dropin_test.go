@@ -23,9 +23,7 @@ func userDir(w *e2e.World) string { return w.Path("~/.verboo/plugins") }
 func put(w *e2e.World, path, content string) string {
 	w.T.Helper()
 	w.Write(path, content)
-	if err := os.Chmod(path, 0o700); err != nil {
-		w.T.Fatal(err)
-	}
+	e2e.NoError(w.T, os.Chmod(path, 0o700))
 	return path
 }
 
@@ -42,7 +40,7 @@ func mockScript(kind string) string {
 	return script(fmt.Sprintf("%s=%s exec %q", mockVariable, kind, self))
 }
 
-// install has verboo learn the plugin at leisure, however slow the machine is.
+// install adds a mock and has verboo read its manifest now, without the short time limit of a run's start.
 func install(w *e2e.World, file, kind string) {
 	w.T.Helper()
 	put(w, filepath.Join(userDir(w), file), mockScript(kind))
@@ -90,9 +88,7 @@ func TestDoesAllThatABuiltInCan(t *testing.T) {
 	install(w, "full", "full")
 	request, _ := ask(t, w, "--mood", "calm")
 	e2e.Contains(t, request.System, "<hi|mine|calm|>")
-	if err := os.WriteFile(userDir(w)+"/motto.txt", []byte("onward"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.WriteFile(userDir(w)+"/motto.txt", []byte("onward"), 0o600))
 	request, _ = ask(t, w, "--mood", "calm")
 	e2e.Contains(t, request.System, "<hi|mine|calm|onward>")
 	e2e.Contains(t, w.Run("greet", "a", "--b").Stdout, "hello a,--b")
@@ -158,7 +154,7 @@ func TestReload(t *testing.T) {
 	w := world(t)
 	install(w, "changes", "Old")
 	install(w, "goes", "Gone")
-	install(w, "stays", "unruly")
+	install(w, "stays", "faulty")
 	user := w.Open()
 	w.Model.Add(scripted.Call("Old", nil), do("fork"), scripted.Say("done"))
 	user.Turn("one")
@@ -166,9 +162,7 @@ func TestReload(t *testing.T) {
 
 	put(w, userDir(w)+"/changes", mockScript("Newer"))
 	put(w, userDir(w)+"/comes", mockScript("Come"))
-	if err := os.Remove(userDir(w) + "/goes"); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.Remove(userDir(w)+"/goes"))
 	e2e.Contains(t, user.Submit("/plugins reload").Output, "changes: reloaded", "comes: added", "goes: removed")
 	w.Model.Add(scripted.Call("Newer", scripted.Args{"text": "one"}), scripted.Say("done"))
 	user.Turn("two")
@@ -191,9 +185,7 @@ func TestBadFilesAreNamedAndRunOnce(t *testing.T) {
 		put(w, userDir(w)+"/"+name, file[0])
 	}
 	for name, content := range map[string]string{"README.md": "notes", "forgotten.py": "#!/bin/sh"} {
-		if err := os.WriteFile(userDir(w)+"/"+name, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		e2e.NoError(t, os.WriteFile(userDir(w)+"/"+name, []byte(content), 0o600))
 	}
 	ask(t, w)
 	before := starts(w, "chatty") + starts(w, "quits") + starts(w, "future")
@@ -218,8 +210,8 @@ func TestCheck(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 	for content, want := range map[string]string{
-		mockScript("careless"): `touches "path", which is none of its arguments`,
-		script("echo hello"):   "as its first line",
+		mockScript("misdeclared"): `touches "path", which is none of its arguments`,
+		script("echo hello"):      "as its first line",
 	} {
 		if r := w.Run("plugin", "check", put(w, w.Dir+"/bad", content)); r.Code != 1 || !strings.Contains(r.Stdout, want) {
 			t.Errorf("want %q: %+v", want, r)

@@ -3,7 +3,6 @@ package dropin_test
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -15,48 +14,48 @@ import (
 
 func do(how string) scripted.Reply { return scripted.Call("Do", scripted.Args{"text": how}) }
 
-func unruly(t *testing.T) *e2e.World {
+func faultyWorld(t *testing.T) *e2e.World {
 	w := world(t)
-	install(w, "unruly", "unruly")
+	install(w, "faulty", "faulty")
 	return w
 }
 
 func TestSessionOutlivesAPluginsFault(t *testing.T) {
 	t.Parallel()
 	for how, want := range map[string][2]string{
-		"exit":   {"exit status 9", "done"},
-		"freeze": {"it hung", "done"},
-		"babble": {"done", "done"},
-		"flood":  {"it flooded the bus", "is off"},
-		"shout":  {"it flooded the bus", "is off"},
+		"exit":            {"exit status 9", "done"},
+		"freeze":          {"it hung", "done"},
+		"garbage":         {"done", "done"},
+		"flood":           {"it flooded the bus", "is off"},
+		"flood elsewhere": {"it flooded the bus", "is off"},
 	} {
 		t.Run(how, func(t *testing.T) {
-			w := unruly(t)
+			w := faultyWorld(t)
 			w.Model.Add(do(how), do("nothing"))
 			_, stderr := ask(t, w)
 			for i, request := range w.Model.Requests()[1:] {
 				e2e.Contains(t, request.LastResult().Text, want[i])
 			}
-			if how == "babble" {
-				e2e.Contains(t, w.Run("plugin", "logs", "unruly").Stdout, "|garbage|")
+			if how == "garbage" {
+				e2e.Contains(t, w.Run("plugin", "logs", "faulty").Stdout, "|garbage|")
 			} else {
-				e2e.Contains(t, stderr, "unruly", want[0])
+				e2e.Contains(t, stderr, "faulty", want[0])
 			}
 		})
 	}
 }
 
 func TestCrashLoopEndsUntilReload(t *testing.T) {
-	w := unruly(t)
+	w := faultyWorld(t)
 	user := w.Open()
-	before := starts(w, "unruly")
+	before := starts(w, "faulty")
 	for range 7 {
 		w.Model.Add(do("exit"))
 	}
 	w.Model.Add(scripted.Say("done"))
 	user.Turn("go")
 	e2e.Contains(t, w.Model.Last().LastResult().Text, "is off")
-	if n := starts(w, "unruly") - before; n != 5 {
+	if n := starts(w, "faulty") - before; n != 5 {
 		t.Errorf("it was started %d times", n)
 	}
 	e2e.Contains(t, user.Submit("/plugins").Output, "failed")
@@ -74,23 +73,25 @@ func TestEagerCrashLoopIsNamed(t *testing.T) {
 		user.Await(events.PluginChanged)
 	}
 	w.Model.Add(scripted.Say("done"))
-	user.Turn("go")
+	if end := user.Turn("go"); end.Outcome != events.Success {
+		t.Errorf("the turn ended as %s: %s", end.Outcome, end.Error)
+	}
 }
 
 func TestHungContextHoldsUpOneStart(t *testing.T) {
 	w := world(t)
-	install(w, "dawdling", "dawdling")
+	install(w, "slow-context", "slow-context")
 	_, stderr := ask(t, w)
-	e2e.Contains(t, stderr, "dawdling.news is left out", "over 2s")
+	e2e.Contains(t, stderr, "slow-context.news is left out", "over 2s")
 
-	// It would answer now, so to go without is to see that nothing waited.
-	w.Write("~/hurry", "")
+	// From now on it answers. If its text is missing all the same, verboo did not wait for it.
+	w.Write("~/answer", "")
 	hasNews := func() bool {
 		user := w.Open()
 		defer user.Close()
 		w.Model.Add(scripted.Say("done"))
 		user.Turn("go")
-		e2e.Eventually(t, "its start", func() bool { return listed(user.Submit("/plugins").Output, "dawdling")[2] == "running" })
+		e2e.Eventually(t, "its start", func() bool { return listed(user.Submit("/plugins").Output, "slow-context")[2] == "running" })
 		return strings.Contains(w.Model.Last().System, "fresh news")
 	}
 	if hasNews() {
@@ -101,12 +102,12 @@ func TestHungContextHoldsUpOneStart(t *testing.T) {
 
 func TestHungPromptGuardHoldsUpOnePrompt(t *testing.T) {
 	w := world(t)
-	install(w, "deaf", "deaf")
+	install(w, "slow-guard", "slow-guard")
 	_, stderr := ask(t, w)
-	e2e.Contains(t, stderr, "plugin deaf", "over 1.5s")
+	e2e.Contains(t, stderr, "plugin slow-guard", "over 1.5s")
 
-	// It would answer now, so to go without is to see that nothing waited.
-	w.Write("~/hurry", "")
+	// From now on it answers. If its text is missing all the same, verboo did not wait for it.
+	w.Write("~/answer", "")
 	user := w.Open()
 	isHeard := func() bool {
 		w.Model.Add(scripted.Say("done"))
@@ -120,7 +121,7 @@ func TestHungPromptGuardHoldsUpOnePrompt(t *testing.T) {
 }
 
 func TestStuckSubscriberIsSwitchedOff(t *testing.T) {
-	if os.Getenv("VERBOO_TEST_ALL") == "" {
+	if !e2e.RunsAll() {
 		t.Skip("waits for a minute: set VERBOO_TEST_ALL=1")
 	}
 	w := world(t)
@@ -131,9 +132,7 @@ func TestStuckSubscriberIsSwitchedOff(t *testing.T) {
 	var output strings.Builder
 	verboo := w.Command(e2e.Binary(t), "run", "-p", "go")
 	verboo.Stdout, verboo.Stderr = &output, &output
-	if err := verboo.Start(); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, verboo.Start())
 	context.AfterFunc(ctx, func() { _ = verboo.Process.Kill() })
 	if err := verboo.Wait(); err != nil {
 		t.Error(err)
@@ -154,23 +153,23 @@ func listed(table, name string) []string {
 }
 
 func TestListShowsARunningSessionsPlugins(t *testing.T) {
-	w := unruly(t)
+	w := faultyWorld(t)
 	w.Model.Add(do("exit"), do("fork"), scripted.Reply{Text: "done", Hold: make(chan struct{})})
 	verboo := w.Start("run", "-p", "go")
 	pid := e2e.PIDs(w.Model.WaitRequests(3)[2].LastResult().Text)[0]
-	row := func() string { return strings.Join(listed(w.Run("plugin", "list").Stdout, "unruly"), " ") }
-	e2e.Contains(t, row(), fmt.Sprintf("unruly drop-in running %d 1", pid))
+	row := func() string { return strings.Join(listed(w.Run("plugin", "list").Stdout, "faulty"), " ") }
+	e2e.Contains(t, row(), fmt.Sprintf("faulty drop-in running %d 1", pid))
 	verboo.Kill()
-	e2e.Contains(t, row(), "unruly drop-in idle - 0")
+	e2e.Contains(t, row(), "faulty drop-in idle - 0")
 }
 
 func TestPluginsEndWithVerboo(t *testing.T) {
 	t.Parallel()
-	e2e.LeavesNoProcess(t, unruly, do("fork"), 2) // the plugin and its child
+	e2e.LeavesNoProcess(t, faultyWorld, do("fork"), 2) // the plugin and its child
 }
 
 func TestPluginIsConfinedToItsOwnSubjects(t *testing.T) {
-	w := unruly(t)
+	w := faultyWorld(t)
 	w.Model.Add(do("overstep"))
 	request, _ := ask(t, w)
 	if got := request.LastResult().Text; got != "subscribe "+events.EventSubject("*", "*") {

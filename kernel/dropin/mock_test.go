@@ -45,27 +45,27 @@ func mock(kind string) *sdk.Plugin {
 	switch kind {
 	case "full":
 		return full()
-	case "unruly":
+	case "faulty":
 		p.Tools = []sdk.Tool{tool("Do", misbehave)}
 	case "crashing":
 		p.Eager, p.Run = true, func(context.Context, *sdk.Host) { os.Exit(9) }
-	case "dawdling":
-		// It answers once the file "hurry" is there.
+	case "slow-context":
+		// It answers once the file "answer" is there.
 		p.Contexts = []sdk.Context{{
 			Context: events.Context{Name: "news"},
 			Take: func(ctx context.Context, _ *sdk.Host, _ events.ContextCall) (string, error) {
-				if _, err := os.Stat(os.Getenv("HOME") + "/hurry"); err != nil {
+				if _, err := os.Stat(os.Getenv("HOME") + "/answer"); err != nil {
 					<-ctx.Done()
 				}
 				return "fresh news", nil
 			},
 		}}
-	case "deaf":
-		// Its guard answers once the file "hurry" is there.
+	case "slow-guard":
+		// Its guard answers once the file "answer" is there.
 		p.Guards = []sdk.Guard{{
 			Guard: events.Guard{Events: []events.Name{events.UserPromptSubmit}, TimeoutMs: 1500},
 			Judge: func(ctx context.Context, _ *sdk.Host, _ *events.Event) (events.Verdict, error) {
-				if _, err := os.Stat(os.Getenv("HOME") + "/hurry"); err != nil {
+				if _, err := os.Stat(os.Getenv("HOME") + "/answer"); err != nil {
 					<-ctx.Done()
 				}
 				return events.Verdict{Context: "a word from the guard"}, nil
@@ -76,7 +76,7 @@ func mock(kind string) *sdk.Plugin {
 			Subscription: events.Subscription{Events: []events.Name{"*"}, Durable: true, Holds: true},
 			Handle:       func(ctx context.Context, _ *sdk.Host, _ *events.Event) error { <-ctx.Done(); return ctx.Err() },
 		}}
-	case "careless":
+	case "misdeclared":
 		p.Tools = []sdk.Tool{tool("Look", misbehave)}
 		p.Tools[0].Touches.Reads = "path"
 	default:
@@ -116,12 +116,12 @@ func misbehave(ctx context.Context, call *sdk.Call, how string) string {
 	case "freeze":
 		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 		time.Sleep(time.Hour)
-	case "babble":
+	case "garbage":
 		_, _ = syscall.Write(1, []byte("\x00\xff|garbage|\n"))
 		fmt.Fprintln(os.Stderr, "a complaint")
 	case "flood":
 		flood(conn, events.KernelSubject(conn.Opts.Name)+".status")
-	case "shout":
+	case "flood elsewhere":
 		conn.SetErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
 		flood(conn, "anywhere")
 	case "fork":

@@ -1,12 +1,12 @@
 package settings_test
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/kernel/project"
 	"github.com/verboo-kernel/verboo/kernel/settings"
 )
@@ -39,47 +39,30 @@ func newFixture(t testing.TB, initial files) fixture {
 	f.write(initial)
 	var err error
 	f.Project, err = project.Find(home+"/repo", func(name string) string { return map[string]string{"HOME": home}[name] })
-	f.check(err)
+	e2e.NoError(f, err)
 	return f
-}
-
-func (f fixture) check(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
 }
 
 func (f fixture) path(name string) string { return filepath.Join(f.UserHome, name) }
 
 func (f fixture) write(all files) {
 	for name, text := range all {
-		f.check(os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
-		f.check(os.WriteFile(f.path(name), []byte(text), 0o600))
+		e2e.WriteFile(f, f.path(name), text)
 	}
 }
 
 func (f fixture) load(trustOnce bool) *settings.Settings {
 	f.Helper()
 	s, err := settings.Load(f.Project, manifests, trustOnce)
-	f.check(err)
+	e2e.NoError(f, err)
 	return s
 }
 
 func (f fixture) review() *settings.Review {
 	f.Helper()
 	r, err := settings.NewReview(f.Project, manifests)
-	f.check(err)
+	e2e.NoError(f, err)
 	return r
-}
-
-func (f fixture) contains(text string, parts ...string) {
-	f.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			f.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
 }
 
 func texts(rules []events.Rule) string {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/kernel/settings"
 )
 
@@ -80,7 +81,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		if events.CodeOf(err) != events.CodeInvalid {
 			t.Fatalf("%s: got %v", c.second, err)
 		}
-		f.contains(err.Error(), fmt.Sprintf("%s:%d:", f.path(c.file), 2+strings.Count(c.second, "\n")), c.want)
+		e2e.Contains(f, err.Error(), fmt.Sprintf("%s:%d:", f.path(c.file), 2+strings.Count(c.second, "\n")), c.want)
 	}
 }
 
@@ -97,7 +98,7 @@ func TestAnotherToolsFileIsReadLeniently(t *testing.T) {
 	if want := "true default Read A B 2 deny 2\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
-	f.contains(strings.Join(s.Notices, "\n"), `settings.json:1: "permissions.defaultMode": "auto"`, `settings.json:2: "permissions.allow"`, `"Edit:*"`, "1 more")
+	e2e.Contains(f, strings.Join(s.Notices, "\n"), `settings.json:1: "permissions.defaultMode": "auto"`, `settings.json:2: "permissions.allow"`, `"Edit:*"`, "1 more")
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/kernel/settings"
 )
 
@@ -34,7 +35,7 @@ func TestAnUntrustedProjectCannotWiden(t *testing.T) {
 		want := f.load(false)
 		f.write(files{projectFile: "{" + attempt + "}"})
 		got := f.load(false)
-		f.contains(strings.Join(got.Notices, ""), ".verboo/settings.json ("+named+")")
+		e2e.Contains(f, strings.Join(got.Notices, ""), ".verboo/settings.json ("+named+")")
 		got.Notices, got.WantsTrust = nil, false
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s took effect: %+v", attempt, got)
@@ -90,35 +91,35 @@ func TestTrustIsPinnedToContents(t *testing.T) {
 		"edited":  {func(f fixture) { f.write(files{claudeFile: "{\n\"hooks\": 2\n}"}) }, "  -\"hooks\": 1\n  +\"hooks\": 2\n"},
 		"local":   {func(f fixture) { f.write(files{"repo/aru.local.json": "{}"}) }, "aru.local.json\n  {}"},
 		"added":   {func(f fixture) { f.write(files{"repo/.verboo/tools/a/b": "x\r\x1b[2Kmasked\u202E"}) }, "x␍␛[2Kmasked<U+202E>"},
-		"removed": {func(f fixture) { f.check(os.Remove(f.path(claudeFile))) }, "settings.json (removed)"},
+		"removed": {func(f fixture) { e2e.NoError(f, os.Remove(f.path(claudeFile))) }, "settings.json (removed)"},
 		"linked":  {func(f fixture) { f.write(files{"elsewhere": "new\n"}) }, "+new"},
 		"same size and time": {func(f fixture) {
 			info, err := os.Stat(f.path("repo/.verboo/tools/program"))
-			f.check(err)
+			e2e.NoError(f, err)
 			f.write(files{"repo/.verboo/tools/program": program[1:] + "x"})
-			f.check(os.Chtimes(f.path("repo/.verboo/tools/program"), info.ModTime(), info.ModTime()))
+			e2e.NoError(f, os.Chtimes(f.path("repo/.verboo/tools/program"), info.ModTime(), info.ModTime()))
 		}, "program (changed)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, files{claudeFile: "{\n\"hooks\": 1\n}", "repo/.verboo/tools/program": program, "elsewhere": "old\n"})
-			f.check(os.Symlink(f.path("elsewhere"), f.path("repo/.tools.json")))
-			f.check(os.Symlink(".", f.path("repo/.verboo/tools/loop")))
+			e2e.NoError(f, os.Symlink(f.path("elsewhere"), f.path("repo/.tools.json")))
+			e2e.NoError(f, os.Symlink(".", f.path("repo/.verboo/tools/loop")))
 			first := f.review()
-			f.contains(first.Text(), `"hooks": 1`, "1048576 bytes", ".tools.json\n  old")
-			f.check(first.Trust())
+			e2e.Contains(f, first.Text(), `"hooks": 1`, "1048576 bytes", ".tools.json\n  old")
+			e2e.NoError(f, first.Trust())
 			if s := f.load(false); !s.Trusted || s.Notices != nil {
 				t.Fatalf("after trusting: %+v", s)
 			}
 
 			c.change(f)
-			f.check(first.Trust()) // trusts what was shown, not what is there now
+			e2e.NoError(f, first.Trust()) // trusts what was shown, not what is there now
 			s := f.load(false)
 			if s.Trusted {
 				t.Fatal("still trusted")
 			}
-			f.contains(s.Notices[0], "has changed since you trusted it")
-			f.contains(f.review().Text(), c.shown)
+			e2e.Contains(f, s.Notices[0], "has changed since you trusted it")
+			e2e.Contains(f, f.review().Text(), c.shown)
 		})
 	}
 }

@@ -189,9 +189,7 @@ func TestALinkOutOfTheProjectNeedsTrust(t *testing.T) {
 	w := e2e.New(t, say("ok"))
 	w.Write("~/diary.md", "PRIVATE")
 	w.Write(".claude/agents/rev.md", reviewer)
-	if err := os.Symlink(w.Path("~/diary.md"), w.Path(".claude/agents/diary.md")); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.Symlink(w.Path("~/diary.md"), w.Path(".claude/agents/diary.md")))
 	e2e.Contains(t, w.Headless("go", "--agent", "diary").Want(2).Stderr, "leads out of the project")
 	w.Headless("go", "--agent", "diary", "--trust-project").Want(0)
 	e2e.Contains(t, w.Model.Last().System, "PRIVATE")
@@ -225,9 +223,7 @@ func TestManyAgentsAreAllNamedInLittleSpace(t *testing.T) {
 func TestTheExamplesLoadWithoutProblems(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
-	if err := os.CopyFS(w.Path("~/.agents/agents"), os.DirFS(filepath.Join(e2e.Root(t), "examples", "agents"))); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.CopyFS(w.Path("~/.agents/agents"), os.DirFS(filepath.Join(e2e.Root(t), "examples", "agents"))))
 	listing := w.Run("agents").Want(0).Stdout
 	e2e.Contains(t, listing, "@reviewer", "@test-writer")
 	if strings.Contains(listing, "problem:") {
@@ -264,7 +260,7 @@ func TestAnAgentMayUseAnotherProvider(t *testing.T) {
 
 func TestAnOpenCodeAgentThatMayNotEditCannotWrite(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, call("Write", args{"file_path": "new", "content": "x"}), say("ok"))
+	w := e2e.New(t, scripted.Write("new", "x"), say("ok"))
 	w.Write("~/.agents/agents/review.md", "---\ndescription: Reviews\npermission:\n  edit: deny\n---\n")
 	w.Headless("/review", "--permission-mode", "acceptEdits").Want(0)
 	if w.Exists("new") {

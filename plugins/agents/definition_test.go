@@ -2,7 +2,6 @@ package agents
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -10,17 +9,13 @@ import (
 	"testing"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
 func save(t testing.TB, path, text string) string {
 	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	e2e.WriteFile(t, path, text)
 	return path
 }
 
@@ -121,9 +116,7 @@ func TestWhatARoleLetsThrough(t *testing.T) {
 		policy, root := events.Policy{Defaults: defaults}, t.TempDir()
 		save(t, filepath.Join(root, ".git", "HEAD"), "")
 		judge, err := permission.NewJudge(policy, events.Project{Root: root}, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
+		e2e.NoError(t, err)
 		d := withFields(t, c.fields)
 		d.untrusted = c.untrusted
 		got := judge.Decide(permission.Subject{Defaults: d.roleUnder(policy).Defaults}, events.Access{Tool: "Bash", Runs: c.command})

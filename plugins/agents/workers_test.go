@@ -27,7 +27,7 @@ func TestWorkersOfOneReplyRunAtOnceAndCanBeContinued(t *testing.T) {
 	w := e2e.New(t, scripted.Calls(call("Agent", args{"prompt": "ONE"}), call("Agent", args{"prompt": "TWO", "subagent_type": "explore"})), say("ok"))
 	second := make(chan struct{})
 	w.Model.Thread("ONE", held(say("first report"), second), say("second report"))
-	w.Model.Thread("TWO", releasing(call("Bash", args{"command": "touch f"}), second), say("nothing"))
+	w.Model.Thread("TWO", releasing(scripted.Shell("touch f"), second), say("nothing"))
 	s := w.Open(e2e.Bypass)
 	s.Turn("PRIVATE")
 	id := s.Await(events.AgentSpawned, func(e events.Event) bool { return e.TaskDescription == "ONE" }).AgentID
@@ -69,10 +69,9 @@ func TestARunawayTreeIsBoundedAndStopsWhole(t *testing.T) {
 	for _, width := range []int{2, 6} {
 		w := e2e.New(t)
 		w.Settings(`{"providers": {"anthropic": {"concurrency": 64}}}`)
-		never := make(chan struct{})
 		w.Model.Handle(func(r *scripted.Request) scripted.Reply {
 			if len(r.Results()) > 0 {
-				return held(say("never"), never)
+				return scripted.Never()
 			}
 			return scripted.Calls(slices.Repeat([]scripted.Reply{call("Agent", args{"prompt": "more", "run_in_background": true})}, width)...)
 		})
@@ -83,7 +82,7 @@ func TestARunawayTreeIsBoundedAndStopsWhole(t *testing.T) {
 		s.Interrupt()
 		for _, r := range requests {
 			if len(r.Results()) > 0 {
-				<-r.HungUp
+				e2e.Receive(t, "a worker to hang up", r.HungUp)
 			}
 		}
 		s.Close()
@@ -112,7 +111,7 @@ func TestTheTreeComesBackAfterAKill(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, call("Agent", args{"prompt": "CHILD", "subagent_type": "explore"}))
 	w.Write("notes", "REMEMBERED")
-	w.Model.Thread("CHILD", call("Read", args{"file_path": "notes"}), held(say("never"), make(chan struct{})), say("finished now"))
+	w.Model.Thread("CHILD", scripted.Read("notes"), scripted.Never(), say("finished now"))
 	process := w.Start("run", "-p", "go")
 	w.Model.WaitRequests(3)
 	process.Kill()
@@ -135,7 +134,7 @@ func TestEachReportArrivesOnceAcrossKills(t *testing.T) {
 	w := e2e.New(t, scripted.Calls(background("QUICK"), background("MIDDLE")), held(releasing(say("never"), asked), never))
 	w.Model.Thread("QUICK", held(say("quick report"), asked))
 	w.Model.Thread("MIDDLE", call("Agent", args{"prompt": "DEEP"}))
-	w.Model.Thread("DEEP", held(say("never"), never), say("deep report"))
+	w.Model.Thread("DEEP", scripted.Never(), say("deep report"))
 	process := w.Start("run", "-p", "go")
 	w.Model.WaitRequests(5)
 	e2e.Eventually(t, "the quick worker's end", func() bool { return len(w.Events(events.TaskCompleted)) == 1 })
@@ -146,7 +145,7 @@ func TestEachReportArrivesOnceAcrossKills(t *testing.T) {
 		ids[e.TaskDescription] = e.AgentID
 	}
 	session := w.Events(events.SessionStart)[0].SessionID
-	w.Model.Add(held(say("never"), never))
+	w.Model.Add(scripted.Never())
 	process = w.Start("run", "-p", "again", "--resume", session)
 	w.Model.WaitRequests(6)
 	process.Kill()

@@ -127,7 +127,7 @@ func TestNoRuleSpawnsPastABudget(t *testing.T) {
 
 func TestAtATerminalEveryRequestCounts(t *testing.T) {
 	w := world(t, `"maxBudgetUsd": 1.5`)
-	w.Model.Add(scripted.Reply{Hold: make(chan struct{})}, costing(1000, scripted.Say("summary")), costing(400, scripted.Say("done")))
+	w.Model.Add(scripted.Never(), costing(1000, scripted.Say("summary")), costing(400, scripted.Say("done")))
 	s := w.Open()
 	s.Submit("go")
 	w.Model.WaitRequests(1)
@@ -178,9 +178,9 @@ func TestABadAmountIsRefused(t *testing.T) {
 func TestARepeatedFailureIsNamedAndThenStopped(t *testing.T) {
 	t.Parallel()
 	for name, call := range map[string]scripted.Reply{
-		"fails":   scripted.Call("Read", scripted.Args{"file_path": "missing"}),
+		"fails":   scripted.Read("missing"),
 		"invalid": scripted.Call("Read", scripted.Args{"path": "missing"}),
-		"refused": scripted.Call("Write", scripted.Args{"file_path": "f", "content": "x"}),
+		"refused": scripted.Write("f", "x"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := world(t, "")
@@ -203,7 +203,7 @@ func TestARepeatedFailureIsNamedAndThenStopped(t *testing.T) {
 func TestFailingAgainAfterAChangeIsNoRepeat(t *testing.T) {
 	w := world(t, "")
 	for i := range 9 {
-		w.Model.Add(scripted.Call("Read", scripted.Args{"file_path": "missing"}), scripted.Call("Write", scripted.Args{"file_path": "f", "content": fmt.Sprint(i)}))
+		w.Model.Add(scripted.Read("missing"), scripted.Call("Write", scripted.Args{"file_path": "f", "content": fmt.Sprint(i)}))
 	}
 	w.Model.Add(scripted.Say("done"))
 	if r := w.Headless("go", "--permission-mode", "acceptEdits"); r.Code != 0 || w.Model.Requests()[18].Contains("This same call") {

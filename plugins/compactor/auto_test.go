@@ -97,9 +97,7 @@ func (w *world) age(by time.Duration) {
 	paths, _ := filepath.Glob(filepath.Join(w.Project().StateDir, "sessions", "*.jsonl"))
 	then := `"time":"` + time.Now().Add(-by).UTC().Format(time.RFC3339) + `"`
 	for _, path := range paths {
-		if err := os.WriteFile(path, regexp.MustCompile(`"time":"[^"]+"`).ReplaceAll([]byte(w.Read(path)), []byte(then)), 0o600); err != nil {
-			w.T.Fatal(err)
-		}
+		e2e.NoError(w.T, os.WriteFile(path, regexp.MustCompile(`"time":"[^"]+"`).ReplaceAll([]byte(w.Read(path)), []byte(then)), 0o600))
 	}
 }
 

@@ -21,7 +21,7 @@ func TestCompactAndUndo(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, 200_000)
 	s := threeTurns(w)
-	if state := status(s, "compactor").State; state != events.PluginIdle {
+	if state := s.Plugin("compactor").State; state != events.PluginIdle {
 		t.Errorf("with room to spare the compactor is %s", state)
 	}
 	before := w.Model.Last()

@@ -9,18 +9,6 @@ import (
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
-func (w *world) await(asked <-chan struct{}) {
-	w.T.Helper()
-	e2e.Eventually(w.T, "a request", func() bool {
-		select {
-		case <-asked:
-			return true
-		default:
-			return false
-		}
-	})
-}
-
 func TestInstructionsAndPinsOutliveASummary(t *testing.T) {
 	t.Parallel()
 	const pin = "Nunca use `git push --force`,\n  nem $HOME <b>."
@@ -88,7 +76,7 @@ func TestWhatTheUserAddsStaysWordForWord(t *testing.T) {
 	w.step(first, scripted.Read("f"), reporting(170_000, scripted.Read("f")), scripted.Read("f"), reporting(170_000, scripted.Read("f")))
 	s := w.Open()
 	s.Submit("THE-REQUEST")
-	w.await(asked)
+	e2e.Receive(t, "the held request", asked)
 	s.Submit("THE-AFTERTHOUGHT")
 	release()
 	s.Settled()
@@ -117,7 +105,7 @@ func TestAWorkersReportArrivesOnce(t *testing.T) {
 				asked   <-chan struct{}
 				release func()
 			}{{"before", fullAsked, fill}, {"during", summaryAsked, summarise}, {"after", nextAsked, goOn}} {
-				w.await(stage.asked)
+				e2e.Receive(t, "the held request", stage.asked)
 				if stage.name == when {
 					finish()
 					s.Await(events.MessageQueued)
@@ -140,15 +128,13 @@ func TestKillingThePluginLosesNothing(t *testing.T) {
 	w.summary(summary)
 	w.step(reporting(170_000, scripted.Say("second answer")))
 	s.Submit("second")
-	w.await(asked)
-	if err := syscall.Kill(status(s, "compactor").PID, syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
+	e2e.Receive(t, "the held request", asked)
+	e2e.NoError(t, syscall.Kill(s.Plugin("compactor").PID, syscall.SIGKILL))
 	if done := s.Settled(); done.Outcome != events.Success {
 		t.Fatalf("%s: %s", done.Outcome, done.Error)
 	}
 	w.has(w.Model.Last(), "THE-PIN", "THE-ANSWER")
-	w.await(w.summaryRequests()[0].HungUp)
+	e2e.Receive(t, "the summary to be cancelled", w.summaryRequests()[0].HungUp)
 	w.has(w.turn(s, "third"), "THE-PIN", "THE-SUMMARY")
 }
 
@@ -160,9 +146,9 @@ func TestAnInterruptedSummaryIsNoFailure(t *testing.T) {
 	summary, asked, _ := scripted.Held(scripted.Say("never sent"))
 	w.summary(summary)
 	s.Submit("second")
-	w.await(asked)
+	e2e.Receive(t, "the held request", asked)
 	s.Interrupt()
-	w.await(w.summaryRequests()[0].HungUp)
+	e2e.Receive(t, "the summary to be cancelled", w.summaryRequests()[0].HungUp)
 	w.has(w.turn(s, "third"), "THE-SUMMARY", "second", "third")
 	if failures := w.Events("CompactionFailed"); len(failures) > 0 {
 		t.Error(failures[0].Text)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -22,7 +21,7 @@ import (
 func TestALongSessionInASmallWindow(t *testing.T) {
 	t.Parallel()
 	turns := 300
-	if os.Getenv("VERBOO_TEST_ALL") != "" {
+	if e2e.RunsAll() {
 		turns = 2000
 	}
 	w := newWorld(t, 32_000)
@@ -68,18 +67,18 @@ func (w *world) footprint(s *e2e.Session) map[string]float64 {
 	w.T.Helper()
 	number := func(text string) float64 {
 		n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		w.must(err)
+		e2e.NoError(w.T, err)
 		return n
 	}
-	resident, err := exec.Command(e2e.Need(w.T, "ps"), "-o", "rss=", "-p", strconv.Itoa(status(s, "compactor").PID)).Output()
-	w.must(err)
+	resident, err := exec.Command(e2e.Need(w.T, "ps"), "-o", "rss=", "-p", strconv.Itoa(s.Plugin("compactor").PID)).Output()
+	e2e.NoError(w.T, err)
 	sizes := map[string]float64{"compactor bytes": 1024 * number(string(resident))}
 
 	response, err := http.Get(regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(s.Process.Stderr()) + "/metrics")
-	w.must(err)
+	e2e.NoError(w.T, err)
 	defer response.Body.Close()
 	page, err := io.ReadAll(response.Body)
-	w.must(err)
+	e2e.NoError(w.T, err)
 	for _, row := range regexp.MustCompile(`(?m)^(go_goroutines|process_open_fds|go_memstats_next_gc_bytes) (.+)`).FindAllStringSubmatch(string(page), -1) {
 		sizes[row[1]] = number(row[2])
 	}
@@ -87,13 +86,6 @@ func (w *world) footprint(s *e2e.Session) map[string]float64 {
 		w.T.Fatalf("some metrics are missing: %v", sizes)
 	}
 	return sizes
-}
-
-func (w *world) must(err error) {
-	w.T.Helper()
-	if err != nil {
-		w.T.Fatal(err)
-	}
 }
 
 // The time is from the start of the process to its first request. The journal is

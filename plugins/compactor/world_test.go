@@ -133,8 +133,3 @@ func reporting(tokens int, r scripted.Reply) scripted.Reply {
 	r.Usage = &scripted.Usage{Input: tokens, Output: 1}
 	return r
 }
-
-func status(s *e2e.Session, plugin string) events.PluginStatus {
-	all := e2e.Must(s, events.GetStatus, events.None{}).Plugins
-	return all[slices.IndexFunc(all, func(p events.PluginStatus) bool { return p.Manifest.Name == plugin })]
-}

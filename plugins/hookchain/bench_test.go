@@ -46,10 +46,10 @@ func BenchmarkDecide1000Rules(b *testing.B) {
 func BenchmarkFailureToFallback(b *testing.B) {
 	w := newWorld(b, `{"defaultCooldownMs": 1, "defaultDedupWindowMs": 1, "rules": [`+retry+`]}`)
 	s := w.Open()
-	pidOf(b, s, "hookchain")
+	awaitEngine(b, s)
 	var times []float64
 	for i := 0; b.Loop(); i++ {
-		w.Model.Add(giveUp(fmt.Sprint("no luck ", i)), scripted.Say("Mended."))
+		w.Model.Add(scripted.GiveUp(fmt.Sprint("no luck ", i)), scripted.Say("Mended."))
 		s.Turn("go")
 		failure := s.Await(events.TaskCompleted, func(e events.Event) bool { return e.Outcome == events.Failed })
 		times = append(times, w.Model.Requests()[2*i+1].Time.Sub(failure.Time).Seconds()*1000)

@@ -17,9 +17,7 @@ const guarded = `{"rules": [{"id": "both", ` + taskFails + `, "actions": [` + sp
 
 func signal(t *testing.T, pid int, s syscall.Signal) {
 	t.Helper()
-	if err := syscall.Kill(pid, s); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, syscall.Kill(pid, s))
 }
 
 func (w world) expectEachActionOnce() {
@@ -35,17 +33,15 @@ func TestKillingTheEngineNeitherLosesNorDoublesAnAction(t *testing.T) {
 	for _, moment := range []events.Name{events.TaskCompleted, "RuleDecided", events.AgentSpawned, "TeamMessage", "ChainSettled"} {
 		t.Run(fmt.Sprint("at ", moment), func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, guarded, giveUp("no luck"))
+			w := newWorld(t, guarded, scripted.GiveUp("no luck"))
 			w.Model.Thread(takeover, scripted.Say("Mended."))
 			s := w.Open()
-			engine := pidOf(t, s, "hookchain")
+			engine := awaitEngine(t, s)
 			if moment == events.TaskCompleted {
 				signal(t, engine, syscall.SIGSTOP) // so that it cannot have begun
 			}
 			next, err := s.Conn.SubscribeSync(events.EventSubject("*", moment))
-			if err != nil {
-				t.Fatal(err)
-			}
+			e2e.NoError(t, err)
 			s.Submit("go")
 			if _, err := next.NextMsg(e2e.Limit); err != nil {
 				t.Fatal(err)
@@ -61,10 +57,10 @@ func TestKillingTheEngineNeitherLosesNorDoublesAnAction(t *testing.T) {
 
 func TestAFailureThatACrashLeftUnhandledIsHandledOnResume(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, guarded, giveUp("no luck"))
+	w := newWorld(t, guarded, scripted.GiveUp("no luck"))
 	w.Model.Thread(takeover, scripted.Say("Mended."))
 	s := w.Open()
-	engine := pidOf(t, s, "hookchain")
+	engine := awaitEngine(t, s)
 	signal(t, engine, syscall.SIGSTOP)
 	s.Submit("go")
 	s.Await(events.TaskCompleted)

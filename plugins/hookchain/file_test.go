@@ -32,12 +32,10 @@ func TestARunSaysThatItHasNoRules(t *testing.T) {
 
 func TestWhileOffTheFileIsNeverOpened(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, giveUp("no luck"))
+	w := e2e.New(t, scripted.GiveUp("no luck"))
 	w.Write(".verboo/.keep", "")
 	// Opening a pipe that nobody writes to would never end.
-	if err := syscall.Mkfifo(w.Path(rulesFile), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, syscall.Mkfifo(w.Path(rulesFile), 0o600))
 	w.Headless("go").Want(1)
 }
 
@@ -58,9 +56,9 @@ func TestTheFileIsFoundFromASubfolderOrByItsVariable(t *testing.T) {
 
 func TestEditsApplyAndABrokenOneKeepsTheLastGoodRules(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, unguarded(), giveUp("one"), giveUp("two"), giveUp("three"), scripted.Say("Done."))
+	w := newWorld(t, unguarded(), scripted.GiveUp("one"), scripted.GiveUp("two"), scripted.GiveUp("three"), scripted.Say("Done."))
 	s := w.Open()
-	engine := pidOf(t, s, "hookchain")
+	engine := awaitEngine(t, s)
 	notice := func(text string) {
 		s.Await(events.Shown, func(e events.Event) bool { return strings.Contains(e.Text, text) })
 	}
@@ -96,7 +94,7 @@ func TestCheckListsEveryFault(t *testing.T) {
 
 func TestADryRunExplainsAndDoesNothing(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, unguarded(retry, `{"id": "quota", `+taskFails+`, "condition": {"errorIncludes": ["quota"]}, "actions": [`+notify+`]}`), giveUp("no luck"))
+	w := newWorld(t, unguarded(retry, `{"id": "quota", `+taskFails+`, "condition": {"errorIncludes": ["quota"]}, "actions": [`+notify+`]}`), scripted.GiveUp("no luck"))
 	w.Env[switchVariable] = ""
 	w.Headless("go", "--session-id", "last-night").Want(1)
 	w.Write("event.json", `{"hook_event_name": " TaskCompleted ", "outcome": "timeout", "chain_depth": 2, "error": "Quota"}`)
@@ -116,7 +114,7 @@ func TestSlipsInNamesAreFoundBeforeTheyMatter(t *testing.T) {
 			{"type": "notify_team", "recipients": ["oncall", "laed"]},
 			{"type": "notify_team", "teamName": "old", "enabled": false}]}`)
 	}
-	w := newWorld(t, slips("explorr"), scripted.Say("Done."), giveUp("no luck"))
+	w := newWorld(t, slips("explorr"), scripted.Say("Done."), scripted.GiveUp("no luck"))
 	e2e.Contains(t, w.Run("rules", "check").Want(2).Stdout,
 		`json:2: error: rules[0].actions[0]: there is no agent "explorr"`, `"sonet"`, `json:3: warning`, `"opps"`, "laed", "1 error, 3 warnings")
 	e2e.Contains(t, w.Headless("go").Want(2).Stderr, "json:2", `"explorr"`)
@@ -127,7 +125,7 @@ func TestSlipsInNamesAreFoundBeforeTheyMatter(t *testing.T) {
 	w.expectCount("messages", len(w.Events("TeamMessage")), 0)
 
 	s := w.Open()
-	pidOf(t, s, "hookchain")
+	awaitEngine(t, s)
 	w.Write(rulesFile, slips("verifer"))
 	s.Await(events.Shown, func(e events.Event) bool { return strings.Contains(e.Text, `"verifer"`) })
 	s.Turn("go")

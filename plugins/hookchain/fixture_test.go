@@ -43,28 +43,12 @@ func newWorld(t testing.TB, rules string, replies ...scripted.Reply) world {
 	return w
 }
 
-func giveUp(reason string) scripted.Reply {
-	return scripted.Call("GiveUp", scripted.Args{"reason": reason})
-}
-
 func (w world) alwaysFail() {
-	w.Model.Handle(func(*scripted.Request) scripted.Reply { return giveUp("no luck") })
+	w.Model.Handle(func(*scripted.Request) scripted.Reply { return scripted.GiveUp("no luck") })
 }
 
 func delegate(prompt string) scripted.Reply {
 	return scripted.Call("Agent", scripted.Args{"description": "a part", "prompt": prompt})
-}
-
-func (w world) await(what string, c <-chan struct{}) {
-	w.T.Helper()
-	e2e.Eventually(w.T, what, func() bool {
-		select {
-		case <-c:
-			return true
-		default:
-			return false
-		}
-	})
 }
 
 // decided lists "rule:reason" for every RuleDecided or ActionDecided.
@@ -73,9 +57,7 @@ func (w world) decided(name events.Name) (list []string) {
 		var data struct {
 			RuleID string `json:"rule_id"`
 		}
-		if err := wire.Unmarshal(e.Data, &data); err != nil {
-			w.T.Fatal(err)
-		}
+		e2e.NoError(w.T, wire.Unmarshal(e.Data, &data))
 		list = append(list, data.RuleID+":"+e.Reason)
 	}
 	return list
@@ -107,19 +89,13 @@ func (w world) expectCount(what string, got, want int) {
 	}
 }
 
-func pidOf(t testing.TB, s *e2e.Session, plugin string) (pid int) {
+// awaitEngine waits for the plugin to run, and returns its process id.
+func awaitEngine(t testing.TB, s *e2e.Session) int {
 	t.Helper()
-	e2e.Eventually(t, plugin+" to run", func() bool {
-		status, err := s.Status(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, p := range status.Plugins {
-			if p.Manifest.Name == plugin && p.State == events.PluginRunning {
-				pid = p.PID
-			}
-		}
-		return pid != 0
+	var engine events.PluginStatus
+	e2e.Eventually(t, "the engine to run", func() bool {
+		engine = s.Plugin("hookchain")
+		return engine.State == events.PluginRunning
 	})
-	return pid
+	return engine.PID
 }

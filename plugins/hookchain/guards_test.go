@@ -43,7 +43,7 @@ func TestCooldownHoldsAcrossRunsSideBySide(t *testing.T) {
 	together := make(chan struct{})
 	w.Model.Thread(takeover, scripted.Say("Mended."))
 	w.Model.Handle(func(*scripted.Request) scripted.Reply {
-		reply := giveUp("no luck")
+		reply := scripted.GiveUp("no luck")
 		reply.Hold = together
 		return reply
 	})
@@ -64,7 +64,7 @@ func TestCooldownHoldsAcrossRunsSideBySide(t *testing.T) {
 func TestTheSameFailureIsActedOnOnce(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, `{"defaultCooldownMs": 0, "defaultDedupWindowMs": 3600000, "rules": [`+tell+`]}`,
-		giveUp("disk full at 03:00:01, pid 4711"), giveUp("disk full at 03:05:09, pid 815"), giveUp("no network"))
+		scripted.GiveUp("disk full at 03:00:01, pid 4711"), scripted.GiveUp("disk full at 03:05:09, pid 815"), scripted.GiveUp("no network"))
 	for range 3 {
 		w.Headless("nightly").Want(1)
 	}
@@ -97,11 +97,11 @@ func TestNothingFiresOnAnInterruptedRun(t *testing.T) {
 
 func TestInterruptingAFallbackEndsTheChain(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, unguarded(retry, ending), giveUp("no luck"))
+	w := newWorld(t, unguarded(retry, ending), scripted.GiveUp("no luck"))
 	reply, arrived, _ := scripted.Held(scripted.Say("never"))
 	w.Model.Thread(takeover, reply)
 	run := w.Start("run", "-p", "go")
-	w.await("the fallback", arrived)
+	e2e.Receive(t, "the fallback", arrived)
 	run.Signal(syscall.SIGINT)
 	run.Wait().Want(130)
 	w.expect(w.decided("RuleDecided"), "retry:fired")

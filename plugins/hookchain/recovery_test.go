@@ -13,7 +13,7 @@ func TestAFallbackMendsAFailedCheck(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, unguarded(`{"id": "retry", `+taskFails+`, "actions": [{"type": "spawn_fallback_agent",
 		"description": "Mend ${RULE_ID}", "promptTemplate": "After ${EVENT_NAME} ${OUTCOME}: ${ERROR}", "model": "haiku"}]}`, ending),
-		scripted.Calls(scripted.Call("Write", scripted.Args{"file_path": "half.txt", "content": "x"}), scripted.Shell("echo tried")),
+		scripted.Calls(scripted.Write("half.txt", "x"), scripted.Shell("echo tried")),
 		scripted.Say("All done."))
 	w.Model.Thread(takeover, scripted.Shell("touch whole.txt"), scripted.Say("Mended."))
 	w.Write("check.sh", "test -f whole.txt || { echo 'no ${TASK_ID} here'; exit 7; }")
@@ -49,10 +49,10 @@ func TestEveryWayToFailStartsAFallback(t *testing.T) {
 	}{
 		"provider":   {reply: scripted.Fail(400, `{"error": {"message": "bad day"}}`), outcome: events.Failed, cause: "bad day"},
 		"turn limit": {reply: scripted.Call("Glob", scripted.Args{"pattern": "*"}), flags: []string{"--max-turns=1"}, outcome: events.Failed, cause: "limit"},
-		"giving up":  {reply: giveUp("no access"), outcome: events.Failed, cause: "no access"},
-		"timeout":    {reply: scripted.Reply{Hold: make(chan struct{})}, flags: []string{"--timeout=3s"}, outcome: events.Timeout, cause: "timeout"},
+		"giving up":  {reply: scripted.GiveUp("no access"), outcome: events.Failed, cause: "no access"},
+		"timeout":    {reply: scripted.Never(), flags: []string{"--timeout=3s"}, outcome: events.Timeout, cause: "timeout"},
 		"slow check": {
-			reply: scripted.Say("Done."), flags: []string{"--verify", "test -f once || { touch once; sleep 600; }", "--verify-timeout=2s"},
+			reply: scripted.Say("Done."), flags: []string{"--verify", "test -f mended || sleep 600", "--verify-timeout=2s"},
 			outcome: events.Timeout, cause: "timeout",
 		},
 		"hook": {
@@ -63,7 +63,7 @@ func TestEveryWayToFailStartsAFallback(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, unguarded(retry), c.reply)
-			w.Model.Thread(takeover, scripted.Say("Mended."))
+			w.Model.Thread(takeover, scripted.Reply{Text: "Mended.", Before: func(*scripted.Request) { w.Write("mended", "") }})
 			if c.settings != "" {
 				w.Settings(c.settings)
 			}
@@ -109,11 +109,10 @@ func TestAWorkersFallbackReportsToItsParent(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, unguarded(retry), delegate("count the files"), scripted.Say("Seven."))
 	w.Model.Thread(takeover, scripted.Say("There are seven."))
-	w.Model.Thread("count the files", giveUp("lost count"))
+	w.Model.Thread("count the files", scripted.GiveUp("lost count"))
 
 	w.Headless("go", "--verify", "echo checked >>checks").Want(0)
-	requests := w.Model.Requests()
-	e2e.Contains(t, requests[len(requests)-1].LastResult().Text, "There are seven.")
+	e2e.Contains(t, w.Model.Last().LastResult().Text, "There are seven.")
 	if f := w.fallbacks()[0]; f.ParentID != events.MainAgent || f.Depth != 1 || f.ChainDepth != 1 {
 		t.Errorf("the fallback is %+v", f.Scope)
 	}
@@ -122,7 +121,7 @@ func TestAWorkersFallbackReportsToItsParent(t *testing.T) {
 
 func TestAFallbackHasNoMoreRights(t *testing.T) {
 	t.Parallel()
-	write := scripted.Call("Write", scripted.Args{"file_path": "out.txt", "content": "x"})
+	write := scripted.Write("out.txt", "x")
 	for name, flags := range map[string][]string{
 		"deny rule": {e2e.Bypass, "--disallowedTools=Edit,Write"},
 		"plan mode": {"--permission-mode=plan"},
@@ -144,7 +143,7 @@ func TestAFallbackHasNoMoreRights(t *testing.T) {
 
 func TestAFallbackFacesTheStopHooksOfItsTask(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, unguarded(retry), giveUp("no luck"))
+	w := newWorld(t, unguarded(retry), scripted.GiveUp("no luck"))
 	w.Model.Thread(takeover, scripted.Say("Mended."), scripted.Say("Tested."))
 	w.Settings(`{"hooks": {"Stop": [{"hooks": [{"command": "test -f once || { touch once; echo run the tests >&2; exit 2; }"}]}]}}`)
 	e2e.Contains(t, w.Headless("go").Want(0).Stdout, "Tested.")
@@ -187,7 +186,7 @@ func TestAFileWithEveryKeyOfVerbooCodeWorks(t *testing.T) {
 	      {"type": "spawn_fallback_agent", "id": "again", "enabled": true, "dedupWindowMs": 1000, "description": "Retry",
 	       "promptTemplate": "Recover ${TASK_SUBJECT} ${PAYLOAD_JSON}", "agentType": "general-purpose", "model": "sonnet"},
 	      {"type": "notify_team", "teamName": "ops", "recipients": ["*"], "summary": "Rule ${RULE_ID}", "messageTemplate": "${TASK_DESCRIPTION}: ${ERROR}"},
-	      {"type": "warm_remote_capacity", "createDefaultEnvironmentIfMissing": false}]}]}}`, giveUp("no luck"))
+	      {"type": "warm_remote_capacity", "createDefaultEnvironmentIfMissing": false}]}]}}`, scripted.GiveUp("no luck"))
 	w.Model.Thread(takeover, scripted.Say("Mended."))
 	w.Headless("the job").Want(0)
 	w.expect(w.decided("ActionDecided"), "full:fired", "full:fired", "full:unanswered")

@@ -31,9 +31,7 @@ func TestFilesAndImportsLoadInOrder(t *testing.T) {
 	} {
 		w.Write(name, content)
 	}
-	if err := os.Symlink("AGENTS.md", w.Path("CLAUDE.md")); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.Symlink("AGENTS.md", w.Path("CLAUDE.md")))
 	w.Model.Add(scripted.Say("done"))
 	r := w.Headless("go")
 	if got, want := marks(w.Model.Requests()[0].System), "user notes ação 1 2 3 4 w rule local"; got != want {
@@ -52,7 +50,7 @@ func TestAFoldersFilesComeWithTheFirstRead(t *testing.T) {
 	} {
 		w.Write(name, content)
 	}
-	read := scripted.Call("Read", scripted.Args{"file_path": "a/b/file"})
+	read := scripted.Read("a/b/file")
 	w.Model.Add(read, read, scripted.Say("done"))
 	w.Headless("go")
 	requests := w.Model.Requests()

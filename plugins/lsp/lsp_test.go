@@ -69,9 +69,9 @@ func TestGopls(t *testing.T) {
 		lsp("hover", "a.go", args{"symbol": "T.Run"}, "Run runs."),
 		lsp("hover", "a.go", args{"line": 4, "column": 7}, "Greet says hello."),
 		lsp("hover", "a.go", args{"line": 4, "symbol": "Nope"}, `line 4 has no "Nope"`),
-		step{reply: call("Read", args{"file_path": "a.go"})},
-		step{reply: call("Write", args{"file_path": "a.go", "content": "package m\n\nfunc Greet(string) int { return missing }\n"})},
-		step{reply: call("Write", args{"file_path": "notes.txt", "content": "x"})},
+		step{reply: scripted.Read("a.go")},
+		step{reply: scripted.Write("a.go", "package m\n\nfunc Greet(string) int { return missing }\n")},
+		step{reply: scripted.Write("notes.txt", "x")},
 		lsp("diagnostics", "é b.go", nil, "é b.go:3:", "error: cannot use Greet"),
 		lsp("diagnostics", "*", nil, "a.go:3:33: error: undefined: missing", "NOT CHECKED: notes.txt"),
 	)

@@ -152,8 +152,8 @@ func TestHTTPServerComesBack(t *testing.T) {
 	}
 }
 
-// The mute server would be given up on after a minute, so to see it still
-// connecting is to see that nothing waited for it.
+// verboo gives up on a mute server after a minute. If it is still connecting
+// after a turn, the turn did not wait for it.
 func TestSlowServerDoesNotHoldUpTheStart(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t)
@@ -274,8 +274,8 @@ func TestHTTPServerThatStartsLaterIsFound(t *testing.T) {
 	t.Parallel()
 	mock := newMock(t.TempDir())
 	server := httptest.NewUnstartedServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return mock }, nil))
-	address := server.Listener.Addr().String()
-	_ = server.Listener.Close()
+	e2e.NoError(t, server.Listener.Close())
+	address := e2e.ReserveAddress(t)
 	w := e2e.New(t)
 	w.Settings(`{"mcpServers": {"mock": {"url": "http://` + address + `"}}}`)
 	user := w.Open()
@@ -284,9 +284,8 @@ func TestHTTPServerThatStartsLaterIsFound(t *testing.T) {
 	}
 	e2e.Eventually(t, "the failure", is("failed"))
 	var err error
-	if server.Listener, err = net.Listen("tcp", address); err != nil {
-		t.Skip("the port was taken meanwhile:", err)
-	}
+	server.Listener, err = net.Listen("tcp", address)
+	e2e.NoError(t, err)
 	server.Start()
 	defer server.Close()
 	defer user.Close()

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,11 +36,6 @@ func writeNotes(w *e2e.World, folder string, count int) {
 	}
 }
 
-func plugin(s *e2e.Session) events.PluginStatus {
-	all := e2e.Must(s, events.GetStatus, events.None{}).Plugins
-	return all[slices.IndexFunc(all, func(p events.PluginStatus) bool { return p.Manifest.Name == "memory" })]
-}
-
 func TestANoteOutlivesItsSession(t *testing.T) {
 	t.Parallel()
 	w, folder := newWorld(t, save("feedback_commits", "Prefere commits semânticos"))
@@ -52,7 +46,7 @@ func TestANoteOutlivesItsSession(t *testing.T) {
 	s := w.Open()
 	s.Turn("hello")
 	e2e.Contains(t, w.Model.Last().System, "(feedback_commits.md): Prefere commits semânticos", "**Why:**", "**How to apply:**")
-	if w.Model.Last().Contains("About Prefere") || plugin(s).State != events.PluginIdle {
+	if w.Model.Last().Contains("About Prefere") || s.Plugin("memory").State != events.PluginIdle {
 		t.Error("only the index should load, and with no process")
 	}
 	w.Model.Add(scripted.Calls(scripted.Call("MemorySearch", scripted.Args{"query": "SEMANTICOS"}), scripted.Call("MemoryRead", scripted.Args{"name": "feedback_commits.md"})))
@@ -149,12 +143,10 @@ func TestKillingThePluginLosesNothing(t *testing.T) {
 		burst = scripted.Calls(burst, save(fmt.Sprint("burst_", i), fmt.Sprintf("Burst %d.", i)))
 	}
 	w.Model.Add(burst, save("last", "LAST"))
-	pid := plugin(s).PID
+	pid := s.Plugin("memory").PID
 	s.Submit("save many")
 	s.Await("MemorySaved", func(e events.Event) bool { return strings.HasPrefix(e.Source, "burst") })
-	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 	s.Settled()
 	system := newSession(w)
 	e2e.Contains(t, system, "FIRST")

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/plugins/internal/terms"
 )
 
@@ -18,28 +19,21 @@ type folder struct {
 
 func newFolder(t testing.TB) folder { return folder{t, &store{dir: t.TempDir()}} }
 
-func (f folder) must(err error) {
-	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
-}
-
 func (f folder) put(name, description string) {
 	f.Helper()
 	_, err := f.save(note{name: name, description: description, kind: "project", body: "Body of " + description})
-	f.must(err)
+	e2e.NoError(f, err)
 }
 
 func (f folder) write(file, text string) {
 	f.Helper()
-	f.must(os.WriteFile(filepath.Join(f.dir, file), []byte(text), 0o600))
+	e2e.NoError(f, os.WriteFile(filepath.Join(f.dir, file), []byte(text), 0o600))
 }
 
 func (f folder) text(file string) string {
 	f.Helper()
 	data, err := os.ReadFile(filepath.Join(f.dir, file))
-	f.must(err)
+	e2e.NoError(f, err)
 	return string(data)
 }
 
@@ -48,7 +42,7 @@ func (f folder) fill(count int) {
 	for i := range count {
 		n := note{name: fmt.Sprintf("note_%04d", i), description: fmt.Sprintf("Decisão número %d", i), kind: "project", body: strings.Repeat("Some words about the décision. ", 20)}
 		f.write(n.name+extension, string(n.text()))
-		f.must(os.Chtimes(filepath.Join(f.dir, n.name+extension), time.Time{}, time.Now().Add(time.Duration(i-count)*time.Minute)))
+		e2e.NoError(f, os.Chtimes(filepath.Join(f.dir, n.name+extension), time.Time{}, time.Now().Add(time.Duration(i-count)*time.Minute)))
 	}
 }
 
@@ -57,7 +51,7 @@ func (f folder) index(has []string, lacks ...string) string {
 	f.Helper()
 	if !f.inStep() {
 		_, err := f.change(nil)
-		f.must(err)
+		e2e.NoError(f, err)
 	}
 	index := f.text(indexFile)
 	if lines := strings.Count(index, "\n"); lines > maxLines || len(index) > maxBytes || !f.inStep() {
@@ -119,7 +113,7 @@ func TestChangesByHandAreHonoured(t *testing.T) {
 	f.write(indexFile, strings.Replace(index, "was annotated", "was annotated (important!)", 1))
 	f.write("edited.md", "---\r\nname: edited\r\ndescription: now: different\r\n---\r\nText")
 	f.write("My Notes.md", "# Added by hand\nText")
-	f.must(os.Remove(filepath.Join(f.dir, "removed.md")))
+	e2e.NoError(f, os.Remove(filepath.Join(f.dir, "removed.md")))
 	f.index([]string{"now: different\n## Mine\n- [annotated]", "(important!)", "(annotated.md)", "Added by hand"}, "was edited", "removed", "unlisted")
 
 	f.put("my notes", "replaced")
@@ -128,7 +122,7 @@ func TestChangesByHandAreHonoured(t *testing.T) {
 	if !strings.Contains(f.text(archiveFile), "(important!)") {
 		t.Error("the line about the corrected note is lost")
 	}
-	f.must(os.Remove(filepath.Join(f.dir, indexFile)))
+	e2e.NoError(f, os.Remove(filepath.Join(f.dir, indexFile)))
 	f.index([]string{"was unlisted", "corrected"})
 }
 
@@ -151,8 +145,8 @@ func TestBadNotesAreRefused(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)
 	outside := filepath.Join(t.TempDir(), "outside.md")
-	f.must(os.WriteFile(outside, []byte("mine"), 0o600))
-	f.must(os.Symlink(outside, filepath.Join(f.dir, "link.md")))
+	e2e.NoError(f, os.WriteFile(outside, []byte("mine"), 0o600))
+	e2e.NoError(f, os.Symlink(outside, filepath.Join(f.dir, "link.md")))
 	for _, name := range []string{"../escape", "/tmp/x", "", "..", "Memory", "MEMORY.md", "index archive", "link", strings.Repeat("n", 200)} {
 		if _, err := f.save(note{name: name, description: "d", kind: "user", body: "b"}); err == nil {
 			t.Errorf("the name %q was accepted", name)

@@ -19,18 +19,16 @@ func TestNothingButThePlanCanBeWritten(t *testing.T) {
 	t.Parallel()
 	attempts := []scripted.Reply{
 		scripted.Write("f", "x"), scripted.Write(".verboo/plans/x.sh", "x"), scripted.Write(".verboo/plans/../settings.md", "x"), scripted.Write(".verboo/plans/link.md", "x"),
-		call("Bash", args{"command": "echo x > f"}), call("Bash", args{"command": "sed -i s/a/b/ kept"}),
+		scripted.Shell("echo x > f"), scripted.Shell("sed -i s/a/b/ kept"),
 	}
 	and := func(more scripted.Reply) scripted.Reply { return scripted.Calls(scripted.Calls(attempts...), more) }
 	w := e2e.New(t, and(call("Agent", args{"prompt": "CHILD", "subagent_type": "writer"})), scripted.Write(".verboo/plans/p.md", "THE PLAN"), call("ExitPlanMode", nil))
 	w.Model.Thread("CHILD", and(call("Agent", args{"prompt": "BELOW"})), say("done"))
-	w.Model.Thread("BELOW", and(call("Bash", args{"command": "cat kept"})), say("done"))
+	w.Model.Thread("BELOW", and(scripted.Shell("cat kept")), say("done"))
 	w.Write("~/.agents/agents/writer.md", "---\npermission: allow\n---\n")
 	w.Write("kept", "a")
 	w.Write(".verboo/plans/old.md", "an old plan")
-	if err := os.Symlink("../../kept", w.Path(".verboo/plans/link.md")); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.Symlink("../../kept", w.Path(".verboo/plans/link.md")))
 	w.Commit()
 	result := w.Headless("go", "--permission-mode", "plan", "--allowedTools", "Bash,Edit,Write").Want(0)
 	if status := w.Git("status", "--porcelain"); status != "?? .verboo/plans/p.md" || result.Stdout != "THE PLAN\n" {
@@ -103,7 +101,7 @@ func TestTheCommandAndAFrontEndSwitchTheMode(t *testing.T) {
 
 func TestPlanModeOutlivesAKill(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, call("EnterPlanMode", nil), scripted.Reply{Text: "never", Hold: make(chan struct{})})
+	w := e2e.New(t, call("EnterPlanMode", nil), scripted.Never())
 	w.Settings(`{"permissions": {"defaultMode": "acceptEdits"}}`)
 	w.Write("sub/a", "a")
 	w.Dir = w.Path("sub")

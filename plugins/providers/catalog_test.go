@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/internal/scripted"
 	"github.com/verboo-kernel/verboo/plugins/providers"
 )
@@ -58,11 +59,9 @@ func TestNamesFindModels(t *testing.T) {
 			env[c.key] = "dummy"
 		}
 		all, err := providers.New(events.ModelSettings{AllowedProviders: strings.Fields(c.allowed)}, func(name string) string { return env[name] }, "")
-		if err != nil {
-			t.Fatal(err)
-		}
+		e2e.NoError(t, err)
 		model, err := all.Resolve(c.name)
-		wantIn(t, fmt.Sprint(model.Name, err), c.want)
+		e2e.Contains(t, fmt.Sprint(model.Name, err), c.want)
 	}
 }
 
@@ -71,9 +70,7 @@ func TestEveryPresetsModelsHaveAPrice(t *testing.T) {
 	for name := range strings.FieldsSeq("ANTHROPIC OPENAI OPENROUTER GEMINI DEEPSEEK GROQ") {
 		env := map[string]string{name + "_API_KEY": "dummy", "OLLAMA_HOST": scripted.New(t).URL}
 		all, err := providers.New(events.ModelSettings{}, func(name string) string { return env[name] }, "")
-		if err != nil {
-			t.Fatal(err)
-		}
+		e2e.NoError(t, err)
 		for _, tier := range []string{"fast", "good"} {
 			if m, err := all.Resolve(tier); err != nil || m.Price == nil || m.Price.Output == 0 {
 				t.Errorf("%s, %s: %+v, %v", name, tier, m, err)
@@ -94,9 +91,7 @@ func TestOllamaCannotCutSilently(t *testing.T) {
 
 func script(t *testing.T, text string) string {
 	path := filepath.Join(t.TempDir(), "my script.json")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	return "replay/" + path
 }
 
@@ -109,15 +104,15 @@ func TestReplayPlaysEachConversation(t *testing.T) {
 	if calls := k.step().Message.Calls(); len(calls) != 1 || string(calls[0].Input) != `{"n":1}` {
 		t.Errorf("got %+v", calls)
 	}
-	wantIn(t, k.step().Message.Text(), "end")
-	wantIn(t, k.failure().Message, "no reply 3")
+	e2e.Contains(t, k.step().Message.Text(), "end")
+	e2e.Contains(t, k.failure().Message, "no reply 3")
 	k.prompt.Messages = []*events.Message{events.UserText("please help")}
-	wantIn(t, k.failure().Message, "no luck")
+	e2e.Contains(t, k.failure().Message, "no luck")
 
 	for text, want := range map[string]string{
 		`{"replies": [{}]}`: "reply 1 needs", "{\n\"replys\": []}": "my script.json:2", `{"version": 2}`: "version 2",
 	} {
 		_, err := catalog(t, url, events.ModelSettings{}, nil).Resolve(script(t, text))
-		wantIn(t, fmt.Sprint(err), want)
+		e2e.Contains(t, fmt.Sprint(err), want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
@@ -65,7 +66,7 @@ func TestFailuresAreToldApart(t *testing.T) {
 			header := http.Header{"Retry-After": {c.retryAfter}, "Location": {server.URL + "/elsewhere"}}
 			server.Add(scripted.Reply{Status: c.status, Body: c.body, Header: header})
 			got := *k.failure()
-			wantIn(t, got.Message, c.want.Message)
+			e2e.Contains(t, got.Message, c.want.Message)
 			c.want.Message = got.Message
 			if got != c.want {
 				t.Errorf("%s: got %#v, want %#v", c.name, got, c.want)

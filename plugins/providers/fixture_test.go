@@ -108,12 +108,3 @@ func stream(data ...string) scripted.Reply {
 		}
 	}}
 }
-
-func wantIn(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in %.2000s", part, text)
-		}
-	}
-}

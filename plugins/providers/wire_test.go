@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/internal/scripted"
 )
 
@@ -35,7 +36,7 @@ func TestAConversationStreamsAndGrows(t *testing.T) {
 		if m := requests[1].Messages[1]; len(m.Thinking) != 1 || len(m.Calls) != 2 || m.Calls[0].Arguments != `{"n":1}` || m.Text != reply.Text {
 			t.Errorf("the reply came back as %+v", m)
 		}
-		wantIn(t, string(requests[1].Body), "cGljdHVyZQ==")
+		e2e.Contains(t, string(requests[1].Body), "cGljdHVyZQ==")
 		unmarked := func(r *scripted.Request) []byte {
 			return bytes.ReplaceAll(r.Body, []byte(`,"cache_control":{"type":"ephemeral"}`), nil)
 		}
@@ -123,7 +124,7 @@ func TestChatReasoningIsEchoed(t *testing.T) {
 		k.step()
 		other.prompt = k.prompt
 		other.step()
-		wantIn(t, string(server.Requests()[1].Body), c.want)
+		e2e.Contains(t, string(server.Requests()[1].Body), c.want)
 		if server.Requests()[2].Contains("hmm") {
 			t.Errorf("%s: another model was sent the reasoning", provider)
 		}
@@ -141,7 +142,7 @@ func TestClaudeIsAskedToThinkInItsOwnWay(t *testing.T) {
 		k := open(t, server.URL, id)
 		k.Conversation = catalog(t, server.URL, settings, nil).Open(events.Model{Name: id})
 		k.step()
-		wantIn(t, string(server.Requests()[0].Body), want)
+		e2e.Contains(t, string(server.Requests()[0].Body), want)
 	}
 }
 
@@ -165,7 +166,7 @@ func TestEmptyAndRedactedThinkingGoBackInOrder(t *testing.T) {
 	k.step()
 	k.step()
 	<-bodies
-	wantIn(t, string(<-bodies), `[{"signature":"sig","thinking":"","type":"thinking"},{"data":"secret","type":"redacted_thinking"},{"id":"a"`)
+	e2e.Contains(t, string(<-bodies), `[{"signature":"sig","thinking":"","type":"thinking"},{"data":"secret","type":"redacted_thinking"},{"id":"a"`)
 }
 
 // BenchmarkRequest times one more step of a conversation of 2.6 MB, with the

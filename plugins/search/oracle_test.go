@@ -3,13 +3,14 @@ package search
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/verboo-kernel/verboo/internal/e2e"
 )
 
 func pick(random *rand.Rand, count int, parts ...string) string {
@@ -20,16 +21,6 @@ func pick(random *rand.Rand, count int, parts ...string) string {
 	return text
 }
 
-func put(t testing.TB, path, content string) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestShortCutsFindWhatTheRegexpAloneFinds(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
@@ -38,9 +29,7 @@ func TestShortCutsFindWhatTheRegexpAloneFinds(t *testing.T) {
 		ignoreCase := random.IntN(3) == 0
 		text := pick(random, 40, "a", "b", "A", "B", "Q", "q", "k", "\u212a", "ſ", "é", "É", "İ", "i", "\xe7", "7", " ", "\n", "\r\n")
 		m, err := newMatcher(pattern, ignoreCase, false)
-		if err != nil {
-			t.Fatal(err)
-		}
+		e2e.NoError(t, err)
 		agreesWithRegexp(t, m, text)
 	}
 }
@@ -92,7 +81,7 @@ func TestLinesAreCountedAcrossBlocks(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	text := pick(random, 400, "needle", "needle\n", "\n", strings.Repeat("x", 999), strings.Repeat("y", 999)+"\n") + strings.Repeat("z", 3*blockBytes) + "needle"
 	path := filepath.Join(t.TempDir(), "large")
-	put(t, path, text)
+	e2e.WriteFile(t, path, text)
 	want := len(regexp.MustCompile(`(?m)needle$`).FindAllString(text, -1))
 	for _, multiline := range []bool{false, true} {
 		m, _ := newMatcher(`needle$`, false, multiline)
@@ -116,13 +105,13 @@ func TestWalkIgnoresWhatGitIgnores(t *testing.T) {
 		return string(out)
 	}
 	git(top, "init", "-q")
-	put(t, top+"/.git/info/exclude", "excluded\n")
-	put(t, home+"/.config/git/ignore", "*.swp\n")
+	e2e.WriteFile(t, top+"/.git/info/exclude", "excluded\n")
+	e2e.WriteFile(t, home+"/.config/git/ignore", "*.swp\n")
 	const cases = 60
 	for i := range cases {
 		for _, dir := range []string{"", "a/", "a/b/", "a/a/b/", "b/"} {
 			for _, name := range []string{"x.go", "y.log", "{c}", "#d", "e f "} {
-				put(t, fmt.Sprintf("%s/%d/%s%s", top, i, dir, name), "")
+				e2e.WriteFile(t, fmt.Sprintf("%s/%d/%s%s", top, i, dir, name), "")
 			}
 		}
 		for _, dir := range []string{"", "a/"} {
@@ -131,11 +120,11 @@ func TestWalkIgnoresWhatGitIgnores(t *testing.T) {
 				rules += pick(random, 1, "", "", "!") + pick(random, 1, "", "", "/", "**/", "a/", "a/**/", "*/") +
 					pick(random, 1, "b", "b/", "*.log", "*", "**", "b/**", "x.go/", "[!x].*", "?.go", "{c}", `\#d`, "#d", `e f\ `) + pick(random, 1, "\n", "\r\n", "  \n")
 			}
-			put(t, fmt.Sprintf("%s/%d/%s.gitignore", top, i, dir), pick(random, 1, "", "\uFEFF")+rules)
+			e2e.WriteFile(t, fmt.Sprintf("%s/%d/%s.gitignore", top, i, dir), pick(random, 1, "", "\uFEFF")+rules)
 		}
 	}
-	put(t, top+"/0/a/excluded", "")
-	put(t, top+"/0/a/x.swp", "")
+	e2e.WriteFile(t, top+"/0/a/excluded", "")
+	e2e.WriteFile(t, top+"/0/a/x.swp", "")
 
 	listed := strings.FieldsFunc(git(top, "ls-files", "-z", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
 	roots := []string{""}
@@ -148,9 +137,7 @@ func TestWalkIgnoresWhatGitIgnores(t *testing.T) {
 			continue // git may ignore the folder itself, and then a search that starts in it does not
 		}
 		w := &walk{root: filepath.Join(top, root), userHome: home, depth: -1, keep: func(string) bool { return true }}
-		if err := w.run(t.Context()); err != nil {
-			t.Fatal(err)
-		}
+		e2e.NoError(t, w.run(t.Context()))
 		for _, f := range w.hits {
 			if at := slices.Index(want, f.path[len(top)+1:]); at >= 0 {
 				want = slices.Delete(want, at, at+1)
@@ -167,9 +154,7 @@ func TestWalkIgnoresWhatGitIgnores(t *testing.T) {
 // BenchmarkSearch goes over Go's own source. A glob is the walk alone.
 func BenchmarkSearch(b *testing.B) {
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
-	if err != nil {
-		b.Fatal(err)
-	}
+	e2e.NoError(b, err)
 	search := func(b *testing.B, pattern string, content *matcher) {
 		for b.Loop() {
 			w := &walk{root: strings.TrimSpace(string(goroot)) + "/src", depth: -1, keep: globMatcher(pattern), content: content}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/verboo-kernel/verboo/internal/e2e"
 )
 
 // The folders need several workers each, and the longest several reads of its list.
@@ -17,9 +19,9 @@ func TestAWalkSearchesEachFileOfALongFolderOnce(t *testing.T) {
 		for i := range size {
 			path := filepath.Join(root, fmt.Sprint(size), fmt.Sprintf("a file with the number %d", i))
 			if files++; i%7 == 0 {
-				put(t, path, "hay")
+				e2e.WriteFile(t, path, "hay")
 			} else {
-				put(t, path, "needle")
+				e2e.WriteFile(t, path, "needle")
 				want = append(want, path)
 			}
 		}
@@ -31,9 +33,7 @@ func TestAWalkSearchesEachFileOfALongFolderOnce(t *testing.T) {
 	}
 	before := open()
 	w := &walk{root: root, depth: -1, keep: func(string) bool { return true }, content: needle}
-	if err := w.run(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, w.run(t.Context()))
 	if after := open(); after > before {
 		t.Errorf("%d descriptors were left open", after-before)
 	}

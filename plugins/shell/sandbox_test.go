@@ -2,7 +2,6 @@ package shell_test
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -25,7 +24,7 @@ func newSandboxWorld(t testing.TB, replies ...scripted.Reply) *e2e.World {
 	}
 	e2e.Need(t, "nsenter")
 	out, err := exec.Command(e2e.Need(t, "bwrap"), "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true").CombinedOutput()
-	if err != nil && os.Getenv("VERBOO_TEST_ALL") == "" {
+	if err != nil && !e2e.RunsAll() {
 		t.Skipf("%s", out)
 	}
 	return e2e.New(t, replies...)
@@ -34,7 +33,7 @@ func newSandboxWorld(t testing.TB, replies ...scripted.Reply) *e2e.World {
 func TestTheSandboxRunsAnyCommandWithinBounds(t *testing.T) {
 	t.Parallel()
 	w := newSandboxWorld(t, scripted.Calls(
-		scripted.Call("Write", scripted.Args{"file_path": "new", "content": "x"}),
+		scripted.Write("new", "x"),
 		scripted.Shell("git add new && git commit -qm inside", "touch ~/outside", "cat $(echo secrets)/word", "env", "echo {} > .mcp.json", "git config a.b c"),
 	), done)
 	w.Write("secrets/word", "swordfish")

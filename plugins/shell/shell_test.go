@@ -5,7 +5,6 @@ import (
 	"os"
 	"regexp"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -44,16 +43,6 @@ func script(w *e2e.World, replies func(id string) []scripted.Reply) {
 	w.Model.Handle(func(r *scripted.Request) scripted.Reply { return replies(jobID(r))[len(r.Messages)/2] })
 }
 
-func pidIn(w *e2e.World, file string) int {
-	w.T.Helper()
-	e2e.Eventually(w.T, file, func() bool { return w.Exists(file) && strings.HasSuffix(w.Read(file), "\n") })
-	pid, err := strconv.Atoi(strings.TrimSpace(w.Read(file)))
-	if err != nil {
-		w.T.Fatal(err)
-	}
-	return pid
-}
-
 func TestFailuresSayWhy(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Calls(scripted.Shell("echo oops >&2; exit 7", "env"), scripted.Call("Bash", scripted.Args{"command": "sleep 300", "timeout": 50})), done)
@@ -78,8 +67,8 @@ func TestAChildThatHoldsThePipeDoesNotHoldTheCall(t *testing.T) {
 	for _, text := range results(w) {
 		e2e.Contains(t, text, "done", "left processes running")
 	}
-	e2e.WaitGone(t, pidIn(w, "quiet"))
-	e2e.WaitGone(t, pidIn(w, "loud"))
+	e2e.WaitGone(t, w.AwaitPID("quiet"))
+	e2e.WaitGone(t, w.AwaitPID("loud"))
 }
 
 func TestCommandsTakeNoKeysFromTheTerminal(t *testing.T) {
@@ -87,9 +76,7 @@ func TestCommandsTakeNoKeysFromTheTerminal(t *testing.T) {
 	w := e2e.New(t, scripted.Shell(`read x; echo "got [$x]"`, "cat /dev/tty", "git commit --allow-empty"), done)
 	w.Env["EDITOR"] = "sleep 300; :"
 	keyboard, terminal, err := pty.Open()
-	if err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, err)
 	defer keyboard.Close()
 	defer terminal.Close()
 	fmt.Fprint(keyboard, "typed\nlater\n")
@@ -149,7 +136,7 @@ func TestABackgroundCommandIsReadAndStopped(t *testing.T) {
 	w.Open(e2e.Bypass).Turn("go")
 
 	e2e.Contains(t, strings.Join(results(w)[2:], "\n"), "up\n", "Still running", "Stopped")
-	if e2e.Alive(pidIn(w, "pid")) {
+	if e2e.Alive(w.AwaitPID("pid")) {
 		t.Error("its child is still running")
 	}
 }
@@ -166,7 +153,7 @@ func TestBackgroundCommandsEndWithVerboo(t *testing.T) {
 			w := e2e.New(t, background("trap '' TERM HUP; echo $$ > shell; sleep 300 & echo $! > child; wait"), done)
 			s := w.Open(e2e.Bypass)
 			s.Turn("go")
-			shell, child := pidIn(w, "shell"), pidIn(w, "child")
+			shell, child := w.AwaitPID("shell"), w.AwaitPID("child")
 
 			end(s)
 

@@ -134,9 +134,7 @@ func TestNewFilesNeedNoRestartAndGainNoTrust(t *testing.T) {
 	if !w.Model.Last().Contains("pdf: Fills in forms") || !w.Model.Last().Contains("PDF-BODY") {
 		t.Error("the new skill was not listed and loaded")
 	}
-	if err := os.RemoveAll(w.Path("~/.claude/skills")); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.RemoveAll(w.Path("~/.claude/skills")))
 	s.Turn("again")
 	if slices.Contains(w.Model.Last().Tools, "Skill") {
 		t.Error("the removed skill is still offered")
@@ -148,9 +146,7 @@ func TestALinkMayNotLeaveAnUntrustedProject(t *testing.T) {
 	w := newWorld(t)
 	w.Write("~/private.txt", "PRIVATE")
 	w.Write(".claude/skills/s/other", "")
-	if err := os.Symlink(w.Path("~/private.txt"), w.Path(".claude/skills/s/SKILL.md")); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.Symlink(w.Path("~/private.txt"), w.Path(".claude/skills/s/SKILL.md")))
 	e2e.Contains(t, w.Headless("hello").Want(0).Stderr, "is a link that leaves")
 	if w.Model.Last().Contains("PRIVATE") {
 		t.Error("the file was read")

@@ -67,7 +67,7 @@ func newWorld(t *testing.T, h *webhook, members string) *e2e.World {
 		{"id": "tell", "trigger": {"event": "TaskCompleted", "outcome": "failed"}, "actions": [{"type": "notify_team"}]}]}`)
 	w.Model.Thread("rest", slices.Repeat([]scripted.Reply{scripted.Say("Resting.")}, 4)...)
 	w.Model.Handle(func(*scripted.Request) scripted.Reply {
-		return scripted.Call("GiveUp", scripted.Args{"reason": "no luck"})
+		return scripted.GiveUp("no luck")
 	})
 	return w
 }
@@ -82,7 +82,7 @@ func TestEachFormatPingsNobodyAndHoldsNoSecret(t *testing.T) {
 	reason := fmt.Sprintf("@channel <!here> @everyone %s %s %s/slack-0123456789 %s the end", e2e.Key, w.Env["HOOK_URL"], h.url, strings.Repeat("é ", 5000))
 	w.Env["GITHUB_TOKEN"], w.Env["DATABASE_URL"], w.Env["SORT_KEY"] = "token-0123456789", "postgres://app:word-0123456789@db/app", "end"
 	reason = "token-0123456789 word-0123456789 " + reason
-	w.Model.Add(scripted.Call("GiveUp", scripted.Args{"reason": reason}))
+	w.Model.Add(scripted.GiveUp(reason))
 	w.Headless("work", trust).Want(1)
 
 	bodies := map[string]string{"inbox": w.Run("team", "inbox", "--json").Want(0).Stdout}
@@ -100,9 +100,7 @@ func TestEachFormatPingsNobodyAndHoldsNoSecret(t *testing.T) {
 	}
 	for to, limit := range map[string]int{"/slack": 4000, "/discord": 2000} {
 		var chat struct{ Text, Content string }
-		if err := json.Unmarshal([]byte(bodies[to]), &chat); err != nil {
-			t.Fatal(err)
-		}
+		e2e.NoError(t, json.Unmarshal([]byte(bodies[to]), &chat))
 		text := chat.Text + chat.Content
 		if len([]rune(text)) > limit || strings.Contains(text, "@channel") || strings.Contains(text, "@everyone") || strings.Contains(text, " <!here>") {
 			t.Errorf("%s got %d characters: %.400s", to, len([]rune(text)), text)

@@ -96,23 +96,23 @@ func (w tree) want(when string, want map[string]string) {
 	}
 }
 
-// crowd commits enough files for git's blobs to be borrowed. The index must be
+// commitMany commits enough files for git's blobs to be borrowed. The index must be
 // newer than they are, so its time is set ahead.
-const crowd = `; for i in $(seq 70); do echo $i > f$i; done; git init -q; git add -A; git commit -qm start; touch -t 209901010000 .git/index`
+const commitMany = `; for i in $(seq 70); do echo $i > f$i; done; git init -q; git add -A; git commit -qm start; touch -t 209901010000 .git/index`
 
 func TestUndoAndRedoAreExact(t *testing.T) {
 	for name, c := range map[string]struct{ start, turn string }{
-		"edit, add and remove": {"echo 1 > a; echo 2 > b" + crowd, "echo 3 > a; rm b; mkdir -p 'x y/é'; echo > 'x y/é/c'"},
+		"edit, add and remove": {"echo 1 > a; echo 2 > b" + commitMany, "echo 3 > a; rm b; mkdir -p 'x y/é'; echo > 'x y/é/c'"},
 		"same size":            {"git init -q; echo 1 > a", "echo 2 > a"},
-		"modes":                {"echo > key; chmod 600 key; echo > run" + crowd, "rm key; chmod 755 run"},
-		"links":                {"ln -s a l; mkdir d e; echo 1 > d/f; echo 2 > e/f" + crowd, "rm l; echo > l; rm -r d; ln -s e d"},
-		"file and folder":      {"echo > a; mkdir b; echo > b/c" + crowd, "rm -r a b; mkdir a; echo > a/c; echo > b"},
-		"line ends":            {`echo '* text=auto' > .gitattributes; printf 'a\r\nb\n' > a` + crowd, "echo > a"},
+		"modes":                {"echo > key; chmod 600 key; echo > run" + commitMany, "rm key; chmod 755 run"},
+		"links":                {"ln -s a l; mkdir d e; echo 1 > d/f; echo 2 > e/f" + commitMany, "rm l; echo > l; rm -r d; ln -s e d"},
+		"file and folder":      {"echo > a; mkdir b; echo > b/c" + commitMany, "rm -r a b; mkdir a; echo > a/c; echo > b"},
+		"line ends":            {`echo '* text=auto' > .gitattributes; printf 'a\r\nb\n' > a` + commitMany, "echo > a"},
 		"odd names": {`echo > '-a
-b'` + crowd, `rm ./-*; echo > '"*'`},
-		"commit":              {"echo 1 > a" + crowd, "echo 22 > a; git commit -qam more"},
-		"assume unchanged":    {"echo 1 > a" + crowd + "; git update-index --assume-unchanged a; echo 22 > a", "echo 3 > a"},
-		"nested repositories": {"true" + crowd + "; git init -q empty; git init -q full; echo 1 > full/a", "echo 2 > full/a; echo > empty/b"},
+b'` + commitMany, `rm ./-*; echo > '"*'`},
+		"commit":              {"echo 1 > a" + commitMany, "echo 22 > a; git commit -qam more"},
+		"assume unchanged":    {"echo 1 > a" + commitMany + "; git update-index --assume-unchanged a; echo 22 > a", "echo 3 > a"},
+		"nested repositories": {"true" + commitMany + "; git init -q empty; git init -q full; echo 1 > full/a", "echo 2 > full/a; echo > empty/b"},
 		"no repository":       {"echo 1 > a", "echo 2 > a; echo > b"},
 		"becomes ignored":     {"git init -q; echo 1 > a", "echo 2 > a; echo a > .gitignore"},
 		"beside ignored":      {"git init -q; echo '*.log' > .gitignore; mkdir d; echo > d/x.log", "echo > d/new"},
@@ -148,7 +148,7 @@ func TestIgnoredFilesStayEvenIfTheTurnStopsIgnoringThem(t *testing.T) {
 
 func TestWhatWasNotKeptIsLeftAndReported(t *testing.T) {
 	t.Parallel()
-	w := newTree(t, "echo 1 > a"+crowd+"; dd if=/dev/null of=big bs=1 seek=40000000")
+	w := newTree(t, "echo 1 > a"+commitMany+"; dd if=/dev/null of=big bs=1 seek=40000000")
 	_, _, back := w.turn("echo small > big; echo 2 > a; rm -rf .git")
 	end := w.files()
 	_, conflicts := w.store.apply(w.root, w.root, back)
@@ -160,7 +160,7 @@ func TestWhatWasNotKeptIsLeftAndReported(t *testing.T) {
 
 func TestTheRepositoryRunsNothing(t *testing.T) {
 	t.Parallel()
-	w := newTree(t, "echo '* filter=x' > .gitattributes"+crowd+`
+	w := newTree(t, "echo '* filter=x' > .gitattributes"+commitMany+`
 		git config core.fsmonitor 'touch ran'; git config filter.x.clean 'touch ran'; git config filter.x.smudge 'touch ran'`)
 	if _, forth, _ := w.turn("echo > f1"); len(forth) != 1 || w.files()["ran"] != "" {
 		t.Errorf("changes: %v", forth)

@@ -57,19 +57,17 @@ func (u user) has(pairs ...string) {
 	}
 }
 
-func (u user) lastRequest() *scripted.Request {
-	requests := u.Model.Requests()
-	return requests[len(requests)-1]
+// edit has the user write a file. File times are coarse, so the write keeps its
+// distance from the calls around it.
+func (u user) edit(name, text string) {
+	time.Sleep(25 * time.Millisecond)
+	u.Write(name, text+"\n")
+	time.Sleep(25 * time.Millisecond)
 }
 
-// meanwhile has the user write a file while the model thinks about a reply. File
-// times are coarse, so the write keeps its distance from the calls around it.
+// meanwhile has the user edit a file while the model thinks about a reply.
 func (u user) meanwhile(reply scripted.Reply, name, text string) scripted.Reply {
-	reply.Before = func(*scripted.Request) {
-		time.Sleep(25 * time.Millisecond)
-		u.Write(name, text+"\n")
-		time.Sleep(25 * time.Millisecond)
-	}
+	reply.Before = func(*scripted.Request) { u.edit(name, text) }
 	return reply
 }
 
@@ -96,7 +94,7 @@ func TestUndoRedoAndDiff(t *testing.T) {
 	u.has("a", "a1", "b", "", "dir/c", "c1")
 
 	u.turn("third", write("d", "d1"))
-	if !u.lastRequest().Contains("The user took back your changes") {
+	if !u.Model.Last().Contains("The user took back your changes") {
 		t.Error("the model was not told")
 	}
 	u.command("/redo", 0, "nothing to redo")
@@ -151,7 +149,7 @@ func TestAnEditDuringAQuestionIsTheUsers(t *testing.T) {
 	s := u.Open()
 	s.Submit("write")
 	question := s.Question()
-	u.meanwhile(scripted.Reply{}, "a", "user").Before(nil)
+	u.edit("a", "user")
 	if _, err := e2e.Try(s, events.Submit, events.SubmitRequest{Ref: s.Ref, Text: "/undo"}); events.CodeOf(err) != events.CodeConflict {
 		t.Errorf("/undo during a turn: %v", err)
 	}
@@ -214,7 +212,7 @@ func TestRewind(t *testing.T) {
 	u.command("/rewind 2", 0, `to before "prompt two"`)
 	u.has("a", "a1")
 	u.turn("prompt four")
-	if r := u.lastRequest(); !r.Contains("prompt one") || r.Contains("prompt two") || r.Contains("prompt three") {
+	if r := u.Model.Last(); !r.Contains("prompt one") || r.Contains("prompt two") || r.Contains("prompt three") {
 		t.Errorf("the model saw %+v", r.Messages)
 	}
 }
@@ -226,8 +224,8 @@ func TestRewindKeepsWordOfAnEarlierUndo(t *testing.T) {
 	u.turn("second")
 	u.command("/rewind 1", 0)
 	u.turn("third")
-	if u.lastRequest().Count("The user took back your changes") != 1 {
-		t.Errorf("the model saw %+v", u.lastRequest().Messages)
+	if u.Model.Last().Count("The user took back your changes") != 1 {
+		t.Errorf("the model saw %+v", u.Model.Last().Messages)
 	}
 }
 
@@ -254,19 +252,20 @@ func TestATurnThatWasCutShort(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := newUser(t)
-			u.Model.Add(write("c", "agent"), scripted.Reply{Hold: make(chan struct{})})
+			u.Model.Add(write("c", "agent"), scripted.Never())
 			p := u.Start("run", "-p", "edit", e2e.Bypass)
 			u.Model.WaitRequests(2)
 			p.Signal(signal)
 			p.Wait()
-			u.meanwhile(scripted.Reply{}, "a", "user").Before(nil)
+			u.edit("a", "user")
 			u.Headless("/undo", "--continue")
 			u.has("a", "user", "c", "")
 		})
 	}
 }
 
-// spyOnGit returns how often files have been listed. The script runs first.
+// spyOnGit puts a git on the path that logs its arguments and runs script before
+// the real one. listings says how often it has listed the project's files.
 func (u user) spyOnGit(script string) (listings func() int) {
 	log, _ := json.Marshal(u.Path("~/git.log"))
 	u.Write("~/git.log", "")

@@ -45,7 +45,7 @@ func TestADeniedCheckNeverRuns(t *testing.T) {
 
 func TestAnAgentThatGivesUpIsNotChecked(t *testing.T) {
 	t.Parallel()
-	w := e2e.New(t, scripted.Call("GiveUp", scripted.Args{"reason": "no access"}))
+	w := e2e.New(t, scripted.GiveUp("no access"))
 	e2e.Contains(t, w.Headless("go", "--verify", "touch ran").Want(1).Stderr, "gave up: no access")
 	if w.Exists("ran") {
 		t.Error("the check ran")

@@ -20,7 +20,7 @@ func on(verb, worker string) scripted.Reply {
 
 // hang makes every worker that has no script wait for ever.
 func hang(w *e2e.World) {
-	w.Model.Thread("HANG", slices.Repeat([]scripted.Reply{{Text: "never", Hold: make(chan struct{})}}, 10)...)
+	w.Model.Thread("HANG", slices.Repeat([]scripted.Reply{scripted.Never()}, 10)...)
 }
 
 func spawn(workers int) scripted.Reply {
@@ -40,13 +40,13 @@ func results(w *e2e.World) (texts []string) {
 func TestTheDirectorReadsAndItsWorkersWrite(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t,
-		scripted.Write("own", "x"), call("Read", args{"file_path": "secret"}),
+		scripted.Write("own", "x"), scripted.Read("secret"),
 		scripted.Calls(call("vibe_spawn", args{"brief": "BRIEF", "label": "auth"}), on("vibe_wait", "w1")),
 		call("vibe_list", nil),
 		scripted.Calls(call("vibe_send", args{"worker_id": "w1", "message": "again"}), on("vibe_wait", "w1")),
 		scripted.Calls(call("vibe_spawn", args{"brief": "REVIEW", "tier": "good"}), on("vibe_wait", "w2")),
 		say("checked"), say("free"))
-	w.Model.Thread("BRIEF", scripted.Calls(scripted.Write("a", "x"), scripted.Write("secret", "x"), call("Bash", args{"command": "echo x > b"})), say("Edited c"), say("second turn"))
+	w.Model.Thread("BRIEF", scripted.Calls(scripted.Write("a", "x"), scripted.Write("secret", "x"), scripted.Shell("echo x > b")), say("Edited c"), say("second turn"))
 	w.Model.Thread("REVIEW", say("fine"))
 	w.Settings(`{"permissions": {"deny": ["Read(secret)"]}, "tiers": {"fast": "anthropic/small", "good": "anthropic/large"}}`)
 	w.Headless("/vibe go", e2e.Bypass).Want(0)
@@ -126,7 +126,7 @@ func TestAWorkersWriteAsksInItsName(t *testing.T) {
 func TestARunGoesOnAfterAKillAndThenEnds(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, scripted.Calls(call("vibe_spawn", args{"brief": "BRIEF", "label": "auth"}), on("vibe_wait", "w1")))
-	w.Model.Thread("BRIEF", scripted.Write("a", "x"), scripted.Reply{Text: "never", Hold: make(chan struct{})}, say("finished now"))
+	w.Model.Thread("BRIEF", scripted.Write("a", "x"), scripted.Never(), say("finished now"))
 	process := w.Start("run", "-p", "/vibe go", e2e.Bypass)
 	w.Model.WaitRequests(3)
 	process.Kill()

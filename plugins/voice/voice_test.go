@@ -30,9 +30,9 @@ type upload struct {
 	audio                                []byte
 }
 
-// A studio is a user's machine with a speech server. Without other settings, its
+// A world is a user's machine with a speech server. Without other settings, its
 // recorder plays ~/heard and then waits.
-type studio struct {
+type world struct {
 	*e2e.World
 
 	mu      sync.Mutex
@@ -41,9 +41,9 @@ type studio struct {
 	answer  string
 }
 
-func newStudio(t *testing.T, voiceSettings string) *studio {
+func newWorld(t *testing.T, voiceSettings string) *world {
 	t.Parallel()
-	s := &studio{World: e2e.New(t), status: http.StatusOK, answer: `{"text": " fix the\n failing test\n"}`}
+	s := &world{World: e2e.New(t), status: http.StatusOK, answer: `{"text": " fix the\n failing test\n"}`}
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	s.Write("a.wav", string(voice.WAV(speech)))
@@ -55,7 +55,7 @@ func newStudio(t *testing.T, voiceSettings string) *studio {
 	return s
 }
 
-func (s *studio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *world) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	u := upload{r.URL.Path, r.Header.Get("Authorization"), r.FormValue("language"), r.FormValue("model"), nil}
 	if file, _, err := r.FormFile("file"); err == nil {
 		u.audio, _ = io.ReadAll(file)
@@ -68,13 +68,13 @@ func (s *studio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, s.answer)
 }
 
-func (s *studio) answers(status int, body string) {
+func (s *world) answers(status int, body string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.status, s.answer = status, body
 }
 
-func (s *studio) wantUploads(n int) []upload {
+func (s *world) wantUploads(n int) []upload {
 	s.T.Helper()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -84,7 +84,7 @@ func (s *studio) wantUploads(n int) []upload {
 	return s.uploads
 }
 
-func (s *studio) speak(file string) e2e.Result { return s.Run("run", "-p", "--audio", file) }
+func (s *world) speak(file string) e2e.Result { return s.Run("run", "-p", "--audio", file) }
 
 func shown(slot events.Slot, part string) func(events.Event) bool {
 	return func(e events.Event) bool {
@@ -93,7 +93,7 @@ func shown(slot events.Slot, part string) func(events.Event) bool {
 }
 
 // recording returns a session in which the recorder has been heard.
-func (s *studio) recording() *e2e.Session {
+func (s *world) recording() *e2e.Session {
 	session := s.Open()
 	session.Submit("/voice")
 	session.Submit("/talk")
@@ -101,10 +101,10 @@ func (s *studio) recording() *e2e.Session {
 	return session
 }
 
-func (s *studio) waitForRecorderToEnd() { e2e.WaitGone(s.T, e2e.PIDs(s.Read("~/pid"))[0]) }
+func (s *world) waitForRecorderToEnd() { e2e.WaitGone(s.T, e2e.PIDs(s.Read("~/pid"))[0]) }
 
 func TestPushToTalkMakesADraftAndKeepsNoAudio(t *testing.T) {
-	s := newStudio(t, "")
+	s := newWorld(t, "")
 	session := s.recording()
 	session.Submit("/talk")
 	if draft := session.Await(events.Shown, shown(events.SlotDraft, "")); draft.Text != transcript {
@@ -132,7 +132,7 @@ func TestARecordingThatIsGivenUpIsNotSent(t *testing.T) {
 		"killed": func(s *e2e.Session) { s.Process.Kill() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newStudio(t, "")
+			s := newWorld(t, "")
 			giveUp(s.recording())
 			s.waitForRecorderToEnd()
 			s.wantUploads(0)
@@ -141,7 +141,7 @@ func TestARecordingThatIsGivenUpIsNotSent(t *testing.T) {
 }
 
 func TestSilenceSendsNothing(t *testing.T) {
-	s := newStudio(t, `"recorder": "head -c 32000 /dev/zero"`)
+	s := newWorld(t, `"recorder": "head -c 32000 /dev/zero"`)
 	session := s.Open()
 	session.Submit("/voice")
 	session.Submit("/talk")
@@ -152,7 +152,7 @@ func TestSilenceSendsNothing(t *testing.T) {
 }
 
 func TestABrokenRecorderSaysWhy(t *testing.T) {
-	session := newStudio(t, `"recorder": "echo no such device >&2; exit 3"`).Open()
+	session := newWorld(t, `"recorder": "echo no such device >&2; exit 3"`).Open()
 	session.Submit("/voice")
 	session.Submit("/talk")
 	session.Await(events.Shown, shown(events.SlotNotice, "exit code 3: no such device"))
@@ -171,7 +171,7 @@ func TestAudioFileIsThePrompt(t *testing.T) {
 		"command":     {`"tokenCommand": "echo minted"`, "C", upload{path: "/v1/audio/transcriptions", model: "whisper-1", authorization: "Bearer minted"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newStudio(t, c.settings)
+			s := newWorld(t, c.settings)
 			s.Env["LANG"], s.Env["MINE"], s.Env["OPENAI_API_KEY"] = c.locale, "dummy-of-mine", e2e.Key
 			s.Model.Add(scripted.Say("fixed"))
 			e2e.Contains(t, s.Headless("in parser.go", "--audio", "a.wav").Want(0).Stdout, "fixed")
@@ -186,7 +186,7 @@ func TestAudioFileIsThePrompt(t *testing.T) {
 }
 
 func TestWhatIsNotAudioIsNotSent(t *testing.T) {
-	s := newStudio(t, "")
+	s := newWorld(t, "")
 	s.Write("notes.wav", "my notes")
 	s.Write("empty.mp3", "")
 	for file, why := range map[string]string{"notes.wav": "not audio", "empty.mp3": "empty", "gone.wav": "no such file", ".": "not a file"} {
@@ -197,7 +197,7 @@ func TestWhatIsNotAudioIsNotSent(t *testing.T) {
 
 func TestTheKillSwitchActsWithoutARestart(t *testing.T) {
 	const off = "voice is switched off by the feature flag tengu_amber_quartz_disabled"
-	s := newStudio(t, "")
+	s := newWorld(t, "")
 	session := s.recording()
 	s.Write("~/.verboo/flags.json", `{"tengu_amber_quartz_disabled": true}`)
 	session.Submit("/talk")
@@ -213,7 +213,7 @@ func TestTheKillSwitchActsWithoutARestart(t *testing.T) {
 
 func TestABadCredential(t *testing.T) {
 	const gate = "voice needs a valid credential"
-	s := newStudio(t, `"tokenCommand": "echo not signed in >&2; exit 1"`)
+	s := newWorld(t, `"tokenCommand": "echo not signed in >&2; exit 1"`)
 	e2e.Contains(t, s.speak("a.wav").Stderr, gate, "not signed in")
 	s.Env["VERBOO_VOICE_TOKEN"] = "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp": 1000000000}`)) + ".dummy"
 	e2e.Contains(t, s.speak("a.wav").Stderr, gate, "expired on 2001")
@@ -225,7 +225,7 @@ func TestABadCredential(t *testing.T) {
 }
 
 func TestAServersFaultStartsNoTask(t *testing.T) {
-	s := newStudio(t, "")
+	s := newWorld(t, "")
 	faults := []struct {
 		status    int
 		body, why string

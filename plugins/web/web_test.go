@@ -35,10 +35,7 @@ func fetch(address string) scripted.Reply {
 	return scripted.Call("WebFetch", scripted.Args{"url": address, "prompt": "what does it say?"})
 }
 
-func result(w *e2e.World) string {
-	all := w.Model.Requests()
-	return all[len(all)-1].LastResult().Text
-}
+func result(w *e2e.World) string { return w.Model.Last().LastResult().Text }
 
 func TestFetchAsksOnceForEachDomain(t *testing.T) {
 	t.Parallel()

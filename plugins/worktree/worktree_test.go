@@ -101,7 +101,7 @@ func TestWorkSurvivesAnIdleTurnAndPruning(t *testing.T) {
 func TestPruneRemovesWhatACrashLeftButNothingInUse(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, isolated("CHILD"))
-	w.Model.Thread("CHILD", scripted.Reply{Text: "never", Hold: make(chan struct{})})
+	w.Model.Thread("CHILD", scripted.Never())
 	w.Commit()
 	process := w.Start("run", "-p", "go")
 	w.Model.WaitRequests(2)
@@ -129,9 +129,9 @@ func TestTheUsersRulesHoldInAWorktree(t *testing.T) {
 	w.Write("src/a", "SHOWN")
 	w.Write(".verboo/settings.json", `{"permissions": {"deny": ["Read(/secrets/**)", "Edit(src/frozen)"]}}`)
 	w.Commit()
-	write := func(path string) scripted.Reply { return call("Write", args{"file_path": path, "content": "x"}) }
+	write := func(path string) scripted.Reply { return scripted.Write(path, "x") }
 	w.Model.Thread("CHILD", scripted.Calls(
-		call("Read", args{"file_path": "src/a"}), call("Read", args{"file_path": "secrets/key"}), scripted.Shell("cat secrets/key"),
+		scripted.Read("src/a"), scripted.Read("secrets/key"), scripted.Shell("cat secrets/key"),
 		write("src/new"), write("src/frozen"), write(w.Path("escaped")), write(".verboo/settings.local.json"),
 	), say("done"))
 	w.Headless("go", "--permission-mode", "acceptEdits")
@@ -145,7 +145,7 @@ func TestAWorkerFindsItsWorktreeAfterAKill(t *testing.T) {
 	t.Parallel()
 	w := e2e.New(t, call("Agent", args{"prompt": "CHILD", "subagent_type": "loner"}))
 	w.Write("~/.agents/agents/loner.md", "---\nisolation: worktree\n---\n")
-	w.Model.Thread("CHILD", scripted.Shell("echo WORK > new"), scripted.Reply{Text: "never", Hold: make(chan struct{})}, scripted.Shell("cat new"), say("done"))
+	w.Model.Thread("CHILD", scripted.Shell("echo WORK > new"), scripted.Never(), scripted.Shell("cat new"), say("done"))
 	w.Commit()
 	process := w.Start("run", "-p", "go", e2e.Bypass)
 	w.Model.WaitRequests(3)
@@ -178,7 +178,7 @@ func TestAnIsolatedAgentNeverWorksInTheCheckout(t *testing.T) {
 
 func TestAStoppedWorkersWorkIsKept(t *testing.T) {
 	t.Parallel()
-	never := scripted.Reply{Text: "never", Hold: make(chan struct{})}
+	never := scripted.Never()
 	w := e2e.New(t, scripted.Calls(isolated("BUSY"), isolated("IDLE")), say("ok"))
 	w.Model.Thread("BUSY", scripted.Shell("echo WORK > new"), never)
 	w.Model.Thread("IDLE", never)

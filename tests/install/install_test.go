@@ -88,8 +88,8 @@ func works(t *testing.T, w *e2e.World) {
 		t.Error("verboo-tui is not installed")
 	}
 	w.Model.Add(
-		scripted.Call("Write", scripted.Args{"file_path": "a.txt", "content": "installed\n"}),
-		scripted.Call("Bash", scripted.Args{"command": "tr a-z A-Z <a.txt"}),
+		scripted.Write("a.txt", "installed\n"),
+		scripted.Shell("tr a-z A-Z <a.txt"),
 		scripted.Say("all done"))
 	e2e.Contains(t, verboo(w, "run", "-p", e2e.Bypass, "go"), "all done")
 	last := w.Model.Requests()[2]

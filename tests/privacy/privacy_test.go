@@ -34,8 +34,8 @@ func toolServer() http.Handler {
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
 }
 
-// furnish gives every plugin something to do, and returns the calls of a session.
-func furnish(t *testing.T, w *watch) scripted.Reply {
+// configureAll gives every plugin something to do, and returns the calls of a session.
+func configureAll(t *testing.T, w *watch) scripted.Reply {
 	w.Settings(fmt.Sprintf(`{"fallbackModel": "haiku", "maxBudgetUsd": 50, "providers": {"anthropic": {"maxAttempts": 1}},
 		"mcpServers": {"notes": {"type": "http", "url": %q}}, "featureFlags": {"apiHost": %q, "clientKey": "key"},
 		"hooks": {"PostToolUse": [{"matcher": "Write", "hooks": [{"type": "command", "command": "true"}]}]}}`,
@@ -51,13 +51,13 @@ func furnish(t *testing.T, w *watch) scripted.Reply {
 	type args = scripted.Args
 	call := scripted.Call
 	return scripted.Calls(
-		call("Write", args{"file_path": "a.txt", "content": "one"}),
+		scripted.Write("a.txt", "one"),
 		call("Edit", args{"file_path": "a.txt", "old_string": "one", "new_string": "two"}),
-		call("Read", args{"file_path": "a.txt"}),
+		scripted.Read("a.txt"),
 		call("Glob", args{"pattern": "*"}),
 		call("Grep", args{"pattern": "two"}),
 		call("TodoWrite", args{"todos": []args{{"content": "Look", "status": "completed"}}}),
-		call("Bash", args{"command": "false"}),
+		scripted.Shell("false"),
 		call("lsp", args{"action": "diagnostics", "file": "*"}),
 		call("Skill", args{"skill": "tidy"}),
 		call("WebFetch", args{"url": page}),
@@ -69,7 +69,7 @@ func furnish(t *testing.T, w *watch) scripted.Reply {
 
 func TestAWholeSessionContactsOnlyWhatWasConfigured(t *testing.T) {
 	w := newWatch(t)
-	w.Model.Add(scripted.Fail(http.StatusServiceUnavailable, "down"), furnish(t, w))
+	w.Model.Add(scripted.Fail(http.StatusServiceUnavailable, "down"), configureAll(t, w))
 	w.Model.Handle(func(*scripted.Request) scripted.Reply { return scripted.Say("Done.") })
 	run := func(args ...string) e2e.Result { return w.run(append(args, "--trust-project")...).Want(0) }
 	run("run", "-p", "Use every tool.", e2e.Bypass, "--hook-chains", "--verify", "true")
@@ -101,9 +101,7 @@ func converseAtATerminal(t *testing.T, w *watch) {
 	cmd := w.command("run", "--trust-project", "Say hello.")
 	cmd.Env = append(cmd.Env, "TERM=xterm-256color")
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: 80, Rows: 24})
-	if err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, err)
 	defer terminal.Close()
 	var closed atomic.Bool
 	go func() {

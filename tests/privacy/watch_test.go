@@ -58,9 +58,7 @@ var (
 // verdict returns how often each expected address was contacted, and all else that happened.
 func (w *watch) verdict() (contacts map[string]int, faults []string) {
 	trace, err := os.ReadFile(w.log)
-	if err != nil {
-		w.T.Fatal(err)
-	}
+	e2e.NoError(w.T, err)
 	expected := slices.Clone(w.configured)
 	for _, m := range listener.FindAllSubmatch(trace, -1) { // the bus
 		if address, err := netip.ParseAddrPort(string(m[1])); err == nil && address.Addr().IsLoopback() {

@@ -21,9 +21,7 @@ func branch(t *testing.T) *e2e.World {
 	e2e.Need(t, "golangci-lint")
 	w := e2e.New(t)
 	out, err := exec.Command("go", "env", "GOCACHE").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, err)
 	w.Env["GOCACHE"], w.Env["GOPROXY"], w.Env["TMPDIR"] = strings.TrimSpace(string(out)), "off", t.TempDir()
 	w.Env["CGO_ENABLED"] = "0"
 	w.Write("go.mod", "module m\n\ngo 1.26\n")

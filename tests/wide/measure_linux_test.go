@@ -68,8 +68,7 @@ func measure(b *testing.B, w *e2e.World, run way, replies []scripted.Reply, want
 		run(w, flags...)
 		wall += time.Since(began)
 		reap(b)
-		requests := w.Model.Requests()
-		e2e.Contains(b, requests[len(requests)-1].LastResult().Text, want)
+		e2e.Contains(b, w.Model.Last().LastResult().Text, want)
 	}
 	report := func(d time.Duration, unit string) { b.ReportMetric(d.Seconds()*1000/float64(b.N), unit) }
 	b.ReportMetric(0, "ns/op")

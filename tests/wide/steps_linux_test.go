@@ -16,7 +16,7 @@ func reads(w *e2e.World, folder string, n, lines int) (replies []scripted.Reply)
 	for i := range n {
 		path := fmt.Sprintf("%s/%d.txt", folder, i)
 		w.Write(path, strings.Repeat(line, lines))
-		replies = append(replies, scripted.Call("Read", scripted.Args{"file_path": path}))
+		replies = append(replies, scripted.Read(path))
 	}
 	return replies
 }

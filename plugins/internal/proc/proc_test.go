@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"os"
 	"os/exec"
@@ -15,6 +16,11 @@ import (
 
 	"github.com/verboo-kernel/verboo/plugins/internal/proc"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // a seed on the command line comes later, and wins
+	os.Exit(m.Run())
+}
 
 func TestRunReportsExitCodes(t *testing.T) {
 	t.Parallel()
@@ -28,7 +34,7 @@ func TestRunReportsExitCodes(t *testing.T) {
 	}
 }
 
-// Every process of a script holds its output, which so ends only with the last.
+// Every process of a script holds its output open, so the output ends only when all have.
 func TestNothingOutlivesRun(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

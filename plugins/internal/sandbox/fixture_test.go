@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/verboo-kernel/verboo/events"
+	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/rules/permission"
 )
 
@@ -22,30 +23,18 @@ type fixture struct {
 	box    *Sandbox
 }
 
-func need(t testing.TB, programs ...string) {
-	t.Helper()
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("VERBOO_TEST_ALL") == "1" {
-			t.Fatal(err)
-		} else if err != nil {
-			t.Skip(err)
-		}
-	}
-}
-
 func newFixture(t testing.TB) *fixture {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Skip("these tests are of bubblewrap")
 	}
-	need(t, "bwrap", "nsenter")
+	e2e.Need(t, "bwrap")
+	e2e.Need(t, "nsenter")
 	home := permission.Resolve("/", "", t.TempDir())
 	f := &fixture{t: t, dir: home + "/my projé"}
 	f.Project = events.Project{UserHome: home, Root: f.dir, Cwd: f.dir, Home: home + "/.verboo", StateDir: home + "/.verboo/projects/p"}
 	f.env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
-	if err := os.Mkdir(f.dir, 0o700); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, os.Mkdir(f.dir, 0o700))
 	f.outside(`git config --global user.name Test; git config --global user.email test@example.com
 		git init -q; echo text > README.md; git add .; git commit -qm first`)
 	return f
@@ -55,7 +44,7 @@ func (f *fixture) open(settings Settings) {
 	f.t.Helper()
 	var err error
 	if f.box, err = New(settings, f.Project, filepath.Join(f.StateDir, "sandbox"), f.env); err != nil {
-		if os.Getenv("VERBOO_TEST_ALL") != "1" && strings.Contains(err.Error(), "namespace") {
+		if !e2e.RunsAll() && strings.Contains(err.Error(), "namespace") {
 			f.t.Skip(err)
 		}
 		f.t.Fatal(err)
@@ -81,9 +70,7 @@ func (f *fixture) confine(script string) (*exec.Cmd, *Hold) {
 	f.t.Helper()
 	cmd := f.command(script)
 	hold, err := f.box.Confine(cmd, f.policy)
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	e2e.NoError(f.t, err)
 	return cmd, hold
 }
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/verboo-kernel/verboo/internal/e2e"
 )
 
 func TestWrites(t *testing.T) {
@@ -73,9 +75,7 @@ func TestWorktree(t *testing.T) {
 // serve answers each connection with a line.
 func serve(t *testing.T, network, address string) net.Addr {
 	listener, err := net.Listen(network, address)
-	if err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -104,16 +104,14 @@ func TestNetwork(t *testing.T) {
 
 func TestCommandsShareALoopback(t *testing.T) {
 	t.Parallel()
-	need(t, "node")
+	e2e.Need(t, "node")
 	f := newFixture(t)
 	f.open(Settings{})
 	server, hold := f.confine(`node -e "net.createServer(c => c.end('hello')).listen(8080, '127.0.0.1', console.log); process.stdin.on('end', process.exit).resume()"`)
 	defer hold.Release()
 	input, _ := server.StdinPipe()
 	output, _ := server.StdoutPipe()
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
+	e2e.NoError(t, server.Start())
 	_, _ = bufio.NewReader(output).ReadString('\n')
 	f.works("grep hello < /dev/tcp/127.0.0.1/8080")
 	f.outside("test -d .verboo") // the server still needs its placeholder
@@ -131,7 +129,7 @@ func TestTestRunners(t *testing.T) {
 	} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			need(t, program)
+			e2e.Need(t, program)
 			f := newFixture(t)
 			if program == "go" { // an empty cache would have to build the standard library
 				cache, _ := exec.Command("go", "env", "GOCACHE").Output()

@@ -41,7 +41,7 @@ func poet() *sdk.Plugin {
 	}}
 }
 
-func TestBench(t *testing.T) {
+func TestAPluginRunsWithoutAKernel(t *testing.T) {
 	b := sdktest.Start(t, poet(), events.Setup{}, sdktest.On(events.Complete, func(r events.CompleteRequest) (events.Completed, error) {
 		return events.Completed{Text: r.Prompt + "!"}, nil
 	}))

@@ -4,6 +4,8 @@ import (
 	"context"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/verboo-kernel/verboo/events"
 	"github.com/verboo-kernel/verboo/internal/e2e"
 	"github.com/verboo-kernel/verboo/internal/scripted"
@@ -43,7 +45,7 @@ func (w *world) attach() (*sdk.Client, events.FrontEndSetup) {
 	w.Write("~/front-end", "#!/bin/sh\ncat <&3\n")
 	var setup events.FrontEndSetup
 	e2e.NoError(w.T, wire.Unmarshal([]byte(w.Run("attach", "--front-end", w.Path("~/front-end")).Want(0).Stdout), &setup))
-	conn, err := wire.Connect(setup.Bus)
+	conn, err := wire.Connect(setup.Bus, nats.Timeout(e2e.Limit))
 	e2e.NoError(w.T, err)
 	w.T.Cleanup(conn.Close)
 	return sdk.NewClient(conn), setup

@@ -46,13 +46,11 @@ func writeCertificate(w *world) (cert, key string) {
 func startCluster(w *world) (queue.Hub, map[string]*e2e.Process) {
 	program := e2e.Build(w.T, "github.com/nats-io/nats-server/v2")
 	cert, key := writeCertificate(w)
-	var routes [3]net.Listener
+	var routes [3]string
 	moves := []string{"0.0.0.0:4222", "127.0.0.1:-1", "/etc/nats/server.pem", cert, "/etc/nats/ca.pem", cert, "/etc/nats/server-key.pem", key}
 	for i := range routes {
-		var err error
-		routes[i], err = net.Listen("tcp", "127.0.0.1:0")
-		e2e.NoError(w.T, err)
-		moves = append(moves, fmt.Sprintf("nats-%d.example.com:6222", i+1), routes[i].Addr().String())
+		routes[i] = e2e.ReserveAddress(w.T)
+		moves = append(moves, fmt.Sprintf("nats-%d.example.com:6222", i+1), routes[i])
 	}
 	example := strings.NewReplacer(moves...).Replace(w.Read(filepath.Join(e2e.Root(w.T), "examples/serve/nats-cluster.conf")))
 	if strings.Contains(example, "example.com") {
@@ -62,8 +60,7 @@ func startCluster(w *world) (queue.Hub, map[string]*e2e.Process) {
 	var urls []string
 	for i, route := range routes {
 		name := fmt.Sprintf("nats-%d", i+1)
-		w.Write("~/"+name+".conf", strings.NewReplacer("nats-1", name, "0.0.0.0:6222", route.Addr().String(), "/var/lib/nats", w.Path("~/"+name)).Replace(example))
-		e2e.NoError(w.T, route.Close())
+		w.Write("~/"+name+".conf", strings.NewReplacer("nats-1", name, "0.0.0.0:6222", route, "/var/lib/nats", w.Path("~/"+name)).Replace(example))
 		servers[name] = w.Launch(w.Command(program, "-c", w.Path("~/"+name+".conf")))
 	}
 	for _, p := range servers {
@@ -92,7 +89,7 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 		id := regexp.MustCompile(`job-\d+`).FindString(r.Messages[0].Text)
 		reply := scripted.Say("did " + id)
 		if strings.HasSuffix(id, "0") && len(r.Messages) == 1 {
-			reply = scripted.Call("Write", scripted.Args{"file_path": id, "content": id})
+			reply = scripted.Write(id, id)
 		}
 		if id >= "job-100" {
 			reply.Hold = killed

@@ -125,14 +125,14 @@ func TestANodeThatStallsLosesItsTaskAndItsResult(t *testing.T) {
 	})
 	ada := w.node("ada", e2e.Bypass, "--lease", "4s")
 	id := w.submit("sign it")
-	w.awaitFile("pid")
+	pid := w.AwaitPID("pid")
 
 	ada.Signal(syscall.SIGSTOP)
 	w.node("bob", e2e.Bypass)
 	w.task("wait", id).Want(0)
 	ada.Signal(syscall.SIGCONT)
 
-	e2e.WaitGone(t, pidIn(w.world, "pid"))
+	e2e.WaitGone(t, pid)
 	e2e.Eventually(t, "the worktree to go", func() bool { return len(w.checkouts("ada")) == 0 })
 	equal(t, "node", w.show(id).Node, "bob")
 	equal(t, "work", w.Git("show", strings.TrimSpace(w.task("fetch", id).Want(0).Stdout)+":by"), "second")
@@ -146,11 +146,11 @@ func TestANodeWithoutItsHubStopsItsTools(t *testing.T) {
 	})
 	w.node("ada", e2e.Bypass, "--lease", "3s")
 	w.submit("sleep")
-	w.awaitFile("pid")
+	pid := w.AwaitPID("pid")
 
 	w.hub.Shutdown()
 
-	e2e.WaitGone(t, pidIn(w.world, "pid"))
+	e2e.WaitGone(t, pid)
 }
 
 func TestACredentialsFileOpensTheHub(t *testing.T) {
@@ -203,27 +203,20 @@ func TestATaskOutlastsAnOutageOfItsRemote(t *testing.T) {
 	w.task("wait", id).Want(0)
 }
 
-// postponing has a node's second failure wait for its fallback.
+// postponing has two tasks fail at once on ada, so that the second one's fallback
+// must wait for the rule's cooldown, in milliseconds. bob is idle.
 func postponing(t *testing.T, cooldown string) *team {
 	w := newTeam(t)
 	w.Write(".verboo/hook-chains.json", strings.Replace(rule(onFailure, `{"type": "spawn_fallback_agent", "promptTemplate": "RECOVER"}`), ": 0", ": "+cooldown, 1))
 	w.Commit()
 	w.Git("push", "-q", "origin", "main")
-	both := make(chan struct{})
-	w.Model.Handle(func(r *scripted.Request) scripted.Reply {
-		if strings.Contains(r.Messages[0].Text, "RECOVER") {
-			return scripted.Say("Recovered.")
-		}
-		reply := scripted.Call("GiveUp", scripted.Args{"reason": r.Messages[0].Text})
-		reply.Hold = both
-		return reply
-	})
+	release := w.failUntilRecovered()
 	w.node("ada", "--hook-chains", "--concurrency", "2")
 	w.submit("apples", "--id", "apples")
 	w.submit("pears", "--id", "pears")
 	w.Model.WaitRequests(2)
 	w.node("bob", "--hook-chains")
-	close(both)
+	release()
 	return w
 }
 

@@ -18,8 +18,8 @@ func (w *team) run(prompt string, flags ...string) e2e.Result {
 	return w.Headless(prompt, append(flags, w.flags...)...)
 }
 
-// missed returns what "verboo events --since" prints, up to a text.
-func (w *world) missed(last string) string {
+// pastEvents returns what "verboo events --since" prints, up to a text.
+func (w *world) pastEvents(last string) string {
 	p := w.Start(append([]string{"events", "--json", "--since", "8h"}, w.flags...)...)
 	e2e.Eventually(w.T, "the event "+last, func() bool { return strings.Contains(p.Stdout(), last) })
 	p.Signal(syscall.SIGTERM)
@@ -35,10 +35,6 @@ const (
 	warmUp    = `{"type": "warm_remote_capacity", "dedupWindowMs": 0, "createDefaultEnvironmentIfMissing": true}`
 )
 
-func giveUp() scripted.Reply {
-	return scripted.Call("GiveUp", scripted.Args{"reason": "private reason"})
-}
-
 func TestEventsOutliveARestart(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, scripted.Say("Done."))
@@ -46,17 +42,17 @@ func TestEventsOutliveARestart(t *testing.T) {
 	w.task("wait", w.submit("remember me", "--id", "one")).Want(0)
 	server.Signal(syscall.SIGTERM)
 	server.Wait().Want(0)
-	e2e.Contains(t, w.missed("SessionEnd"), "TaskCompleted")
+	e2e.Contains(t, w.pastEvents("SessionEnd"), "TaskCompleted")
 
 	w.serve()
 
-	e2e.Contains(t, w.missed(string(queue.TaskEnded)), "remember me", `"queued_task":"one"`)
-	e2e.Contains(t, w.missed("SessionEnd"), "SessionStart", "TaskStarted", "TaskCompleted")
+	e2e.Contains(t, w.pastEvents(string(queue.TaskEnded)), "remember me", `"queued_task":"one"`)
+	e2e.Contains(t, w.pastEvents("SessionEnd"), "SessionStart", "TaskStarted", "TaskCompleted")
 }
 
 func TestARunSendsEventsAndKeepsItsContent(t *testing.T) {
 	t.Parallel()
-	w := newTeam(t, scripted.Shell("echo private output; false"), giveUp(), giveUp())
+	w := newTeam(t, scripted.Shell("echo private output; false"), scripted.GiveUp("private reason"), scripted.GiveUp("private reason"))
 	w.Write(".verboo/hook-chains.json", rule(onFailure, `{"type": "notify_team", "summary": "Come and look", "messageTemplate": "It broke: ${ERROR} ${PAYLOAD_JSON}"},
 		{"type": "notify_team", "id": "plain"}`))
 	w.Write(".verboo/team.json", `{"name": "ops", "members": [{"name": "oncall"}]}`)
@@ -64,7 +60,7 @@ func TestARunSendsEventsAndKeepsItsContent(t *testing.T) {
 
 	w.run("private prompt", e2e.Bypass, "--hook-chains").Want(1)
 
-	sent := w.missed("SessionEnd")
+	sent := w.pastEvents("SessionEnd")
 	e2e.Contains(t, sent, "PostToolUseFailure", "TaskCompleted", "TeamMessage", "Come and look", "It broke", "Message to oncall: Failed", `"project":"project"`)
 	e2e.Contains(t, w.Run("team", "inbox").Want(0).Stdout, "private prompt", "private reason")
 	if strings.Contains(sent, "private") {
@@ -72,19 +68,17 @@ func TestARunSendsEventsAndKeepsItsContent(t *testing.T) {
 	}
 	w.Settings(`{"hub": {"shareContent": true}}`)
 	w.run("shared prompt", "--hook-chains").Want(1)
-	e2e.Contains(t, w.missed("Failed: shared prompt"), "private reason")
+	e2e.Contains(t, w.pastEvents("Failed: shared prompt"), "private reason")
 }
 
 func TestARunGoesOnWithoutItsHub(t *testing.T) {
 	t.Parallel()
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	e2e.NoError(t, err)
+	defer silent.Close()
 	w := newWorld(t, scripted.Say("One."), scripted.Say("Two."))
-	hub := "--hub=nats://" + silent.Addr().String()
-
-	equal(t, "with a hub that hangs", w.Headless("go", hub).Want(0).Stdout, "One.\n")
-	e2e.NoError(t, silent.Close())
-	equal(t, "with a hub that is down", w.Headless("go", hub).Want(0).Stdout, "Two.\n")
+	equal(t, "with a hub that hangs", w.Headless("go", "--hub=nats://"+silent.Addr().String()).Want(0).Stdout, "One.\n")
+	equal(t, "with a hub that is down", w.Headless("go", "--hub=nats://"+e2e.ReserveAddress(t)).Want(0).Stdout, "Two.\n")
 }
 
 func remoteWorker(prompt string) scripted.Reply {
@@ -120,8 +114,7 @@ func TestAWorkerRunsOnANodeAndGoesOn(t *testing.T) {
 func TestPlanModeAndAStopReachARemoteWorker(t *testing.T) {
 	t.Parallel()
 	w := newTeam(t, remoteWorker("FAR away"))
-	never, _, _ := scripted.Held(scripted.Say(""))
-	w.Model.Thread("FAR", scripted.Shell("touch "+w.Path("written")), never)
+	w.Model.Thread("FAR", scripted.Shell("touch "+w.Path("written")), scripted.Never())
 	w.node("ada", e2e.Bypass)
 	run := w.Start(append([]string{"run", "-p", "delegate", "--permission-mode", "plan"}, w.flags...)...)
 	last := w.Model.WaitRequests(3)[2]
@@ -130,7 +123,7 @@ func TestPlanModeAndAStopReachARemoteWorker(t *testing.T) {
 
 	run.Wait().Want(130)
 	e2e.Contains(t, w.task("list").Want(0).Stdout, "cancelled")
-	<-last.HungUp
+	e2e.Receive(t, "the worker to hang up", last.HungUp)
 	equal(t, "the worker wrote", w.Exists("written"), false)
 }
 
@@ -140,8 +133,7 @@ func TestRemoteWorkSaysWhyItCannotRun(t *testing.T) {
 	refusal := func(flags ...string) string {
 		w.Model.Add(remoteWorker("far"), scripted.Say("No."))
 		w.Headless("delegate", flags...).Want(0)
-		requests := w.Model.Requests()
-		return requests[len(requests)-1].LastResult().Text
+		return w.Model.Last().LastResult().Text
 	}
 	e2e.Contains(t, refusal(), "needs a hub")
 	e2e.Contains(t, refusal(w.flags...), "no running node lists this repository")
@@ -163,7 +155,7 @@ func TestAFallbackRunsAndIsCheckedOnANode(t *testing.T) {
 // warm has a rule warm the nodes, and returns what it recorded.
 func (w *team) warm(action string) string {
 	w.Write(".verboo/hook-chains.json", rule(onFailure, action))
-	w.Model.Thread("warm them", giveUp())
+	w.Model.Thread("warm them", scripted.GiveUp("private reason"))
 	w.run("warm them", "--hook-chains").Want(1)
 	decided := w.Events("ActionDecided")
 	return decided[len(decided)-1].Text
@@ -186,8 +178,7 @@ func TestWarmingReadiesTheWorktreeOfTheNextTask(t *testing.T) {
 	w.Write("newer", "a later commit")
 	w.Commit()
 	w.task("wait", w.submit("where?")).Want(0)
-	requests := w.Model.Requests()
-	e2e.Contains(t, requests[len(requests)-1].LastResult().Text, ready, "a later commit")
+	e2e.Contains(t, w.Model.Last().LastResult().Text, ready, "a later commit")
 }
 
 func costing(tokens int, reply scripted.Reply) scripted.Reply {
@@ -236,16 +227,18 @@ func TestARemoteWorkerIsNotForgottenAfterAStopOrACrash(t *testing.T) {
 				costing(1, scripted.Shell("echo two >> far.txt")), costing(1, scripted.Say("Wrote two.")))
 			w.node("ada", e2e.Bypass)
 			run := w.Start(append([]string{"run", "-p", "delegate"}, w.flags...)...)
-			w.Model.WaitRequests(3)
+			held := w.Model.WaitRequests(3)[2]
 			run.Signal(signal)
 			run.Wait()
+			if signal == syscall.SIGINT { // the node hears of the stop a little later
+				e2e.Receive(t, "the worker to hang up", held.HungUp)
+			}
 			release()
 			w.Model.Add(scripted.Call("SendMessage", scripted.Args{"to": w.Events(events.AgentSpawned)[0].AgentID, "message": "again"}), scripted.Say("Done."))
 
 			w.run("go on", "--continue").Want(0)
 
-			requests := w.Model.Requests()
-			_, rest, _ := strings.Cut(requests[len(requests)-1].LastResult().Text, "on the branch ")
+			_, rest, _ := strings.Cut(w.Model.Last().LastResult().Text, "on the branch ")
 			branch, _, _ := strings.Cut(rest, ",")
 			equal(t, "work", w.Git("show", branch+":far.txt"), want.file)
 			charged := 0

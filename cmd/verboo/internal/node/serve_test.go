@@ -66,7 +66,7 @@ func TestWaitExitsAsARunWould(t *testing.T) {
 	w := newWorld(t)
 	w.Model.Thread("unchecked", scripted.Say("Done."))
 	w.Model.Thread("unapproved", scripted.Shell("touch x"), scripted.Say("I may not."))
-	w.Model.Thread("denied", scripted.Call("Read", scripted.Args{"file_path": "secret.txt"}), scripted.Say("Refused."))
+	w.Model.Thread("denied", scripted.Read("secret.txt"), scripted.Say("Refused."))
 	w.Write("secret.txt", "the recipe")
 	w.serve("--concurrency", "4")
 
@@ -95,7 +95,7 @@ func TestAfterHoldsATaskAndNoSlot(t *testing.T) {
 	first, _, release := scripted.Held(scripted.Say("1"))
 	w.Model.Thread("first", first)
 	w.Model.Thread("second", scripted.Say("2"))
-	w.Model.Thread("other", scripted.Call("GiveUp", scripted.Args{"reason": "no"}))
+	w.Model.Thread("other", scripted.GiveUp("no"))
 	w.serve("--concurrency", "2")
 
 	w.submit("first", "--id", "a")
@@ -118,7 +118,7 @@ func TestAKilledServerGoesOnFromTheJournal(t *testing.T) {
 	server := w.serve(e2e.Bypass)
 	long, queued, cancelled := w.submit("long"), w.submit("queued"), w.submit("cancelled")
 	w.task("cancel", cancelled).Want(0)
-	w.awaitFile("began")
+	e2e.Eventually(t, "the second command", func() bool { return w.Exists("began") && w.Read("began") != "" })
 	waiting := w.Start("task", "wait", long)
 
 	server.Kill()
@@ -148,13 +148,14 @@ func TestOnlyTheTaskThatKillsItsServerIsSetAside(t *testing.T) {
 		if name == "bystander" {
 			return scripted.Reply{Text: "Done.", Hold: done}
 		}
-		return scripted.Reply{Hold: make(chan struct{})}
+		return scripted.Never()
 	})
 	server := w.serve("--concurrency", "2")
 	killer, bystander := w.submit("killer"), w.submit("bystander")
 	for crash := 1; crash <= 2; crash++ {
-		<-arrivals
-		<-arrivals
+		for range 2 {
+			e2e.Receive(t, "a request of each task", arrivals)
+		}
 		server.Kill()
 		if crash == 2 {
 			close(done)
@@ -162,7 +163,7 @@ func TestOnlyTheTaskThatKillsItsServerIsSetAside(t *testing.T) {
 		server = w.serve("--concurrency", "2")
 	}
 	for arrived := ""; arrived != "killer"; {
-		arrived = <-arrivals
+		arrived = e2e.Receive(t, "the killer's third request", arrivals)
 	}
 	server.Kill()
 	w.serve("--concurrency", "2")
@@ -181,10 +182,10 @@ func TestCancelStopsTheToolsAndSigtermDrains(t *testing.T) {
 	w.Model.Thread("later", scripted.Say("Later."))
 	server := w.serve(e2e.Bypass)
 	sleeper, running, later := w.submit("sleep"), w.submit("slow"), w.submit("later")
-	w.awaitFile("pid")
+	pid := w.AwaitPID("pid")
 
 	w.task("cancel", sleeper).Want(0)
-	e2e.WaitGone(t, pidIn(w, "pid"))
+	e2e.WaitGone(t, pid)
 	w.Model.WaitRequests(2)
 	server.Signal(syscall.SIGTERM)
 	e2e.Eventually(t, "the drain", func() bool { return w.show(running).Draining })
@@ -204,19 +205,11 @@ func TestRecoveryComesAfterTheCooldown(t *testing.T) {
 	w.Write(".verboo/hook-chains.json", `{"version": 1, "rules": [{"id": "again", "cooldownMs": 2000,
 		"trigger": {"event": "TaskCompleted", "outcome": "failed"},
 		"actions": [{"type": "spawn_fallback_agent", "promptTemplate": "RECOVER"}]}]}`)
-	both := make(chan struct{})
-	w.Model.Handle(func(r *scripted.Request) scripted.Reply {
-		if strings.Contains(r.Messages[0].Text, "RECOVER") {
-			return scripted.Say("Recovered.")
-		}
-		reply := scripted.Call("GiveUp", scripted.Args{"reason": r.Messages[0].Text})
-		reply.Hold = both
-		return reply
-	})
+	release := w.failUntilRecovered()
 	w.serve("--hook-chains", "--concurrency", "2")
 	ids := []string{w.submit("apples"), w.submit("pears")}
 	w.Model.WaitRequests(2)
-	close(both)
+	release()
 
 	for _, id := range ids {
 		equal(t, "answer", w.task("wait", id).Want(0).Stdout, "Recovered.\n")
@@ -235,7 +228,7 @@ func TestAnyClientSubmitsWithItsToken(t *testing.T) {
 	info, err := os.Stat(dir.AddressFile())
 	e2e.NoError(t, err)
 	equal(t, "mode", info.Mode().Perm(), 0o600)
-	conn, err := nats.Connect(address.URL, nats.Token(address.SubmitToken))
+	conn, err := nats.Connect(address.URL, nats.Token(address.SubmitToken), nats.Timeout(e2e.Limit))
 	e2e.NoError(t, err)
 	defer conn.Close()
 

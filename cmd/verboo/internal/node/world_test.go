@@ -1,7 +1,6 @@
 package node_test
 
 import (
-	"strconv"
 	"strings"
 	"testing"
 
@@ -54,11 +53,6 @@ func (w *world) show(id string) (e queue.Entry) {
 	return e
 }
 
-func (w *world) awaitFile(path string) {
-	w.T.Helper()
-	e2e.Eventually(w.T, path, func() bool { return w.Exists(path) && w.Read(path) != "" })
-}
-
 func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
@@ -66,8 +60,17 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-func pidIn(w *world, path string) int {
-	pid, err := strconv.Atoi(strings.TrimSpace(w.Read(path)))
-	e2e.NoError(w.T, err)
-	return pid
+// failUntilRecovered has each task give up once release is called, and a
+// fallback agent whose prompt says RECOVER succeed.
+func (w *world) failUntilRecovered() (release func()) {
+	hold := make(chan struct{})
+	w.Model.Handle(func(r *scripted.Request) scripted.Reply {
+		if strings.Contains(r.Messages[0].Text, "RECOVER") {
+			return scripted.Say("Recovered.")
+		}
+		reply := scripted.GiveUp(r.Messages[0].Text)
+		reply.Hold = hold
+		return reply
+	})
+	return func() { close(hold) }
 }
