@@ -61,7 +61,7 @@ func splitAddress(flag, address string) (host string, port int, err error) {
 // bootFlags adds verboo's own flags and the plugins' to a command.
 func (a *app) bootFlags(c *cobra.Command, o *bootOptions) {
 	f := c.Flags()
-	f.StringVar(&o.model, "model", "", "`provider/model`, or sonnet, opus or haiku")
+	f.StringVar(&o.model, "model", "", "`provider/model`, or sonnet, opus, haiku or fable")
 	f.StringVar(&o.mode, "permission-mode", "", "what may run without asking: "+strings.Join(modeNames(), ", "))
 	f.BoolVar(&o.bypass, "dangerously-skip-permissions", false, "the same as --permission-mode bypassPermissions")
 	f.StringArrayVar(&o.allow, "allowedTools", nil, "`rules` that need no approval, such as 'Bash(go test *),Edit'")

@@ -36,7 +36,7 @@ func (t *tasks) submitCommand() *cobra.Command {
 	f.SortFlags = false
 	f.StringVar(&o.id, "id", "", "the task's `id`; submitting it again changes nothing")
 	f.StringVar(&o.Verify, "verify", "", "shell `command` that must pass when the agent says that it is done")
-	f.StringVar(&o.Agent, "agent", "", "run as this agent (see verboo agents)")
+	f.StringVar(&o.Agent, "agent", "", "run as the agent of this `name` (see verboo agents)")
 	f.BoolVar(&o.Worktree, "worktree", false, "work in a git worktree, on a branch of its own")
 	f.StringSliceVar(&o.After, "after", nil, "hold the task until the one with this `id` has succeeded")
 	f.StringVar(&o.Model, "model", "", "`provider/model`, in place of the server's")

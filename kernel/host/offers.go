@@ -97,6 +97,9 @@ func (o *Offers) Run(ctx context.Context, c events.CommandCall) (events.CommandR
 			return call(ctx, offered.plugin, events.NoTimeout, events.RunCommand, c)
 		}
 	}
+	if slices.ContainsFunc(o.commands, func(offered command) bool { return offered.Mention && offered.Name == c.Name }) {
+		return events.CommandResult{}, events.Errorf(events.CodeInvalid, "there is no command /%s; write @%[1]s in a message instead", c.Name)
+	}
 	return events.CommandResult{}, events.Errorf(events.CodeInvalid, "there is no command /%s", c.Name)
 }
 

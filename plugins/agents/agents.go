@@ -36,7 +36,7 @@ func New() *sdk.Plugin {
 		Name:        "agents",
 		Description: "Custom agents, workers and coordinator mode",
 		Flags: []events.Flag{
-			{Name: workers.AgentOption, Usage: "run as this agent (see verboo agents)"},
+			{Name: workers.AgentOption, Usage: "run as the agent of this `name` (see verboo agents)"},
 			{Name: coordinatorMode, Usage: "lead workers, and do no work directly", Switch: true},
 		},
 		Settings:    []events.SettingKey{{Key: "workers"}},

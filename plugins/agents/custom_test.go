@@ -57,7 +57,13 @@ func TestARoleLastsOneTurnAndASubagentHasNoSlash(t *testing.T) {
 	w := e2e.New(t, say("one"), say("two"))
 	w.Write("~/.claude/agents/rev.md", reviewer)
 	s := w.Open()
-	e2e.Contains(t, s.Submit("/explore it").Output, "@explore")
+	_, err := e2e.Try(s, events.Submit, events.SubmitRequest{Ref: s.Ref, Text: "/explore it"})
+	e2e.Contains(t, fmt.Sprint(err), "write @explore")
+	for _, p := range e2e.Must(s, events.GetStatus, events.None{}).Plugins {
+		if slices.ContainsFunc(p.Manifest.Commands, func(c events.Command) bool { return c.Name == "explore" && (c.Slash || !c.Mention) }) {
+			t.Error("a front end would offer /explore, or not @explore")
+		}
+	}
 	s.Turn("/rev a.go")
 	s.Turn("now mend it")
 	r := w.Model.Requests()[1]

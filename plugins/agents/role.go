@@ -3,7 +3,6 @@ package agents
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/verboo-kernel/verboo/events"
@@ -99,20 +98,18 @@ func options(isolation string) map[string]string {
 	return map[string]string{isolationOption: isolation}
 }
 
-// command is /name, which runs one turn of the session as the agent.
+// command is /name, which runs one turn of the session as the agent. A subagent
+// offers only @name.
 func (d *definition) command(name string) sdk.Command {
 	run := func(_ context.Context, _ *sdk.Host, call events.CommandCall) (events.CommandResult, error) {
-		switch {
-		case d.disabled != nil:
+		if d.disabled != nil {
 			return events.CommandResult{}, d.refusal()
-		case d.mode == subagent:
-			return events.CommandResult{Output: fmt.Sprintf("%s is a subagent: write @%s in a message instead.", d.name, name), ExitCode: 1}, nil
 		}
 		task := &events.Task{Prompt: cmp.Or(call.Text, "Begin."), Options: map[string]string{workers.AgentOption: d.stem}}
 		return events.CommandResult{Task: task}, nil
 	}
 	return sdk.Command{
-		Command: events.Command{Name: name, Description: d.summary, Hint: "TASK", Slash: true, Yields: true, Mention: true},
+		Command: events.Command{Name: name, Description: d.summary, Hint: "TASK", Slash: d.mode != subagent, Yields: true, Mention: true},
 		Run:     run,
 	}
 }

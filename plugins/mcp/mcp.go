@@ -38,7 +38,7 @@ func New() *sdk.Plugin {
 	return &sdk.Plugin{
 		Name:        "mcp",
 		Description: "Connects Model Context Protocol servers",
-		Flags:       []events.Flag{{Name: configFlag, Usage: "also use the MCP servers in this file"}},
+		Flags:       []events.Flag{{Name: configFlag, Usage: "also use the MCP servers in this `file`"}},
 		Settings:    []events.SettingKey{{Key: settingsKey, NeedsTrust: true}},
 		TrustFiles:  []string{projectFile},
 		Offers: sdk.Offers{Commands: []sdk.Command{{

@@ -172,7 +172,7 @@ func (c *Catalog) find(name string) (*provider, string, error) {
 	p := c.providers[providerName]
 	switch {
 	case id == "":
-		return nil, "", invalid("the model %q is unknown: write provider/model, or sonnet, opus or haiku", name)
+		return nil, "", invalid("the model %q is unknown: write provider/model, or sonnet, opus, haiku or fable", name)
 	case p == nil:
 		return nil, "", invalid("%s: the provider %q is not set up; there are %s", name, providerName, strings.Join(slices.Sorted(maps.Keys(c.providers)), ", "))
 	case !c.allowed(p.name):

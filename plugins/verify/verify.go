@@ -39,8 +39,8 @@ func New() *sdk.Plugin {
 		Name:        "verify",
 		Description: "Checks a task's result with a command",
 		Flags: []events.Flag{
-			{Name: commandFlag, Usage: "shell command that must pass when the agent says that it is done"},
-			{Name: limitFlag, Usage: "time limit of the --verify command (default " + defaultLimit + ")"},
+			{Name: commandFlag, Usage: "shell `command` that must pass when the agent says that it is done"},
+			{Name: limitFlag, Usage: "longest `duration` of the --verify command (default " + defaultLimit + ")"},
 		},
 		Offers: sdk.Offers{
 			Tools: []sdk.Tool{{

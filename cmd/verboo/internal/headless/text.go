@@ -42,7 +42,8 @@ func progress(e *events.Event) string {
 		line = e.Text
 	}
 	if line != "" && e.AgentID != events.MainAgent && e.AgentID != "" {
-		line = "[" + e.AgentID + "] " + line
+		label := "[" + e.AgentID + "] "
+		line = label + strings.ReplaceAll(line, "\n", "\n"+label)
 	}
 	return line
 }
