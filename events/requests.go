@@ -39,6 +39,9 @@ const (
 	// It is how one plugin asks another. If nobody guards the point, the verdict
 	// is empty; a guard that fails refuses, with CodeUnavailable.
 	Consult Verb[Event, Verdict] = "consult"
+	// AddMasks names values that the kernel must never store or publish. It is
+	// for secrets that are in no environment variable; see Manifest.Masks.
+	AddMasks Verb[[]string, None] = "mask"
 	// Offer replaces the caller's manifest.
 	Offer     Verb[Manifest, None] = "offer"
 	GetStatus Verb[None, Status]   = "status"

@@ -43,6 +43,10 @@ func (k *Kernel) requests() wire.Mux {
 	wire.Handle(m, events.Show, k.show)
 	wire.Handle(m, events.Measure, k.measure)
 	wire.Handle(m, events.Consult, k.consult)
+	wire.Handle(m, events.AddMasks, func(_ context.Context, secrets []string) (none, error) {
+		k.Mask.Add(secrets...)
+		return none{}, nil
+	})
 	wire.Handle(m, events.Offer, func(ctx context.Context, manifest events.Manifest) (none, error) {
 		return none{}, k.Host.Offer(wire.Addressee(ctx), manifest)
 	})

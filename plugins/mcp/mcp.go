@@ -92,6 +92,9 @@ func (p *plugin) run(ctx context.Context, host *sdk.Host) {
 	p.ctx, p.host = ctx, host
 	for _, s := range p.enabled() {
 		s.catalog = loadCatalog(s.catalogPath())
+		if secrets := s.resolved.secrets(p.setup.UserHome); secrets != nil {
+			_, _ = sdk.Request(ctx, host.Client, events.AddMasks, secrets) // fails only if the kernel has ended
+		}
 	}
 	close(p.started)
 	if p.base.Eager {

@@ -52,6 +52,12 @@ func run(t *testing.T, w *e2e.World, calls []scripted.Reply, wanted ...string) {
 	}
 }
 
+func TestSecretsWrittenInAnEntryAreMasked(t *testing.T) {
+	written := `"env": {"PGPASSWORD": "hunter2-hunter2", "DB": "postgres://ana:hunter3@db/app", "REGION": "south-america", `
+	w := world(t, strings.Replace(mockEntry("plain"), `"env": {`, written, 1))
+	run(t, w, []scripted.Reply{call("env", "PGPASSWORD"), call("env", "DB"), call("env", "REGION")}, "<[secret]>", "<[secret]>", "<south-america>")
+}
+
 func TestToolsAndResources(t *testing.T) {
 	w := world(t, mockEntry("plain"))
 	run(t, w, []scripted.Reply{

@@ -87,6 +87,21 @@ func TestWhichVariablesAreMasked(t *testing.T) {
 	}
 }
 
+func TestWhichWrittenValuesAreMasked(t *testing.T) {
+	c := config{
+		Cwd:     t.TempDir(),
+		URL:     "https://ana:in-url@tracker.example",
+		Args:    []string{"--db", "postgres://ana:in-arg@db/app"},
+		Env:     map[string]string{"API_KEY": "in env", "REGION": "south", "CREDENTIALS": "./"},
+		Headers: map[string]string{"Authorization": "Bearer in-header", "X-Team": "core"},
+	}
+	got := c.secrets(t.TempDir())
+	slices.Sort(got)
+	if want := []string{c.URL, "in env", "in-header", c.Args[1]}; !slices.Equal(got, want) {
+		t.Errorf("masked %q, want %q", got, want)
+	}
+}
+
 func TestOnlyRealImagesReachTheModel(t *testing.T) {
 	var r rendering
 	r.add(&mcp.ImageContent{MIMEType: "image/jpeg", Data: []byte("\x89PNG\r\n\x1a\n")}, &mcp.ImageContent{MIMEType: "image/svg+xml", Data: []byte("<svg/>")})

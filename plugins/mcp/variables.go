@@ -41,6 +41,33 @@ func (c config) resolve(setup events.Setup) (config, []string, error) {
 	return c, x.secrets, c.check()
 }
 
+// secrets returns the values of a resolved config that must be masked, since
+// they may be written in the file and come from no variable.
+func (c config) secrets(home string) (values []string) {
+	add := func(key, value string) {
+		if !isSecret(key, "", value) {
+			return
+		}
+		if _, err := os.Stat(pathname.Absolute(home, c.Cwd, value)); err != nil { // a path only says where a secret is
+			values = append(values, value)
+		}
+	}
+	add("", c.URL)
+	for _, arg := range c.Args {
+		add("", arg)
+	}
+	for key, value := range c.Env {
+		add(key, value)
+	}
+	for key, value := range c.Headers {
+		if _, token, hasScheme := strings.Cut(value, " "); hasScheme && strings.EqualFold(key, "Authorization") {
+			value = token
+		}
+		add(key, value)
+	}
+	return values
+}
+
 func (x *expander) trimmed(text string) string { return strings.TrimSpace(x.expand("", text)) }
 
 // expand fills in text, which is the value of key if it is a variable or a header.
