@@ -29,7 +29,7 @@ func TestAFallbackThatCannotBeStoredStartsAtTheResume(t *testing.T) {
 		status, _ := s.Status(t.Context())
 		return strings.Contains(strings.Join(status.Notices, "\n"), "gets it again when the session resumes")
 	})
-	s.Process.Kill()
+	s.Kill()
 	e2e.NoError(t, os.Remove(workers))
 	w.Headless("go on", "--continue", "--hook-chains", "--trust-project").Want(0)
 	if spawned := w.Events(events.AgentSpawned); len(spawned) != 1 || spawned[0].AgentID != "fallback-1" {

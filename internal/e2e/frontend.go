@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/nats-io/nats.go"
 
@@ -184,4 +185,12 @@ func (s *Session) Close() Result {
 	s.w.T.Helper()
 	_ = s.stdin.Close()
 	return s.Process.Wait()
+}
+
+// Kill ends verboo with SIGKILL, and then the front end, which holds its output open.
+func (s *Session) Kill() {
+	s.w.T.Helper()
+	s.Process.Signal(syscall.SIGKILL)
+	WaitGone(s.w.T, s.Process.Cmd.Process.Pid)
+	s.Close()
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -97,9 +96,8 @@ type server struct {
 func newServer(t *testing.T, more string) (s *server, settings string) {
 	s = &server{}
 	s.value.Store(new("true"))
-	running := httptest.NewServer(s)
-	t.Cleanup(running.Close)
-	return s, fmt.Sprintf(`{"voice": {"url": %q, "recorder": "true"}, "featureFlags": {"apiHost": %[1]q, "clientKey": "sdk-dummy", %s}}`, running.URL, more)
+	url := e2e.Serve(t, s.ServeHTTP)
+	return s, fmt.Sprintf(`{"voice": {"url": %q, "recorder": "true"}, "featureFlags": {"apiHost": %[1]q, "clientKey": "sdk-dummy", %s}}`, url, more)
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -64,8 +64,7 @@ func TestAFailureThatACrashLeftUnhandledIsHandledOnResume(t *testing.T) {
 	signal(t, engine, syscall.SIGSTOP)
 	s.Submit("go")
 	s.Await(events.TaskCompleted)
-	s.Process.Signal(syscall.SIGKILL)
-	e2e.WaitGone(t, s.Process.Cmd.Process.Pid)
+	s.Kill()
 	_ = syscall.Kill(engine, syscall.SIGKILL) // unless it has been swept up
 
 	s = w.Open("--continue")

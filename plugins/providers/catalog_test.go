@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,7 +18,7 @@ import (
 // ollama stands in for a server with a window of 100 tokens, which says that
 // it read so many of every prompt.
 func ollama(t *testing.T, read int) string {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return e2e.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		switch r.URL.Path {
 		case "/api/tags":
@@ -31,9 +30,7 @@ func ollama(t *testing.T, read int) string {
 		default:
 			stream(chatStop, fmt.Sprintf(`{"usage":{"prompt_tokens":%d}}`, read)).Raw(w, r)
 		}
-	}))
-	t.Cleanup(server.Close)
-	return server.URL
+	})
 }
 
 func TestNamesFindModels(t *testing.T) {

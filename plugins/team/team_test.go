@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -35,16 +34,14 @@ type post struct {
 func newWebhook(t *testing.T, status int) *webhook {
 	h := &webhook{}
 	h.status.Store(int64(status))
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	h.url = e2e.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		status := int(h.status.Load())
 		h.mu.Lock()
 		h.posts = append(h.posts, post{r.URL.Path, r.Header.Get("Idempotency-Key"), string(body), status == http.StatusOK})
 		h.mu.Unlock()
 		w.WriteHeader(status)
-	}))
-	t.Cleanup(server.Close)
-	h.url = server.URL
+	})
 	return h
 }
 

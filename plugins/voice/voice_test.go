@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -44,14 +43,13 @@ type world struct {
 func newWorld(t *testing.T, voiceSettings string) *world {
 	t.Parallel()
 	s := &world{World: e2e.New(t), status: http.StatusOK, answer: `{"text": " fix the\n failing test\n"}`}
-	server := httptest.NewServer(s)
-	t.Cleanup(server.Close)
+	url := e2e.Serve(t, s.ServeHTTP)
 	s.Write("a.wav", string(voice.WAV(speech)))
 	s.Write("~/heard", string(speech))
 	s.Write("~/.verboo/flags.json", "{}")
 	s.Env["TMPDIR"] = t.TempDir()
 	s.Settings(fmt.Sprintf(`{"featureFlags": {"file": "flags.json"},
-		"voice": {"url": %q, %s}}`, server.URL, cmp.Or(voiceSettings, `"recorder": "echo $$ > ~/pid; cat ~/heard; exec sleep 600"`)))
+		"voice": {"url": %q, %s}}`, url, cmp.Or(voiceSettings, `"recorder": "echo $$ > ~/pid; cat ~/heard; exec sleep 600"`)))
 	return s
 }
 
@@ -129,7 +127,7 @@ func TestARecordingThatIsGivenUpIsNotSent(t *testing.T) {
 		"cancel": func(s *e2e.Session) { s.Submit("/talk cancel") },
 		"off":    func(s *e2e.Session) { s.Submit("/voice off") },
 		"quit":   func(s *e2e.Session) { s.Close() },
-		"killed": func(s *e2e.Session) { s.Process.Kill() },
+		"killed": (*e2e.Session).Kill,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newWorld(t, "")

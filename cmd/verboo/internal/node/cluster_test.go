@@ -72,7 +72,11 @@ func startCluster(w *world) (queue.Hub, map[string]*e2e.Process) {
 
 func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 	t.Parallel()
-	const tasks = 300
+	tasks := 120
+	if e2e.RunsAll() {
+		tasks = 300
+	}
+	idOf := func(i int) string { return fmt.Sprintf("job-%03d", i) }
 	ctx, cancel := context.WithTimeout(t.Context(), 5*e2e.Limit)
 	defer cancel()
 	home := newWorld(t)
@@ -91,7 +95,7 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 		if strings.HasSuffix(id, "0") && len(r.Messages) == 1 {
 			reply = scripted.Write(id, id)
 		}
-		if id >= "job-100" {
+		if id >= idOf(tasks/3) {
 			reply.Hold = killed
 			inFlight <- struct{}{}
 		}
@@ -120,13 +124,13 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 	}
 	commit := w.Git("rev-parse", "HEAD")
 	for i := range tasks {
-		e2e.NoError(t, q.Submit(ctx, fmt.Sprintf("job-%03d", i), queue.Task{Prompt: fmt.Sprintf("do job-%03d", i), Commit: commit}))
+		e2e.NoError(t, q.Submit(ctx, idOf(i), queue.Task{Prompt: "do " + idOf(i), Commit: commit}))
 	}
 	var victim *e2e.Process
 	for _, name := range []string{"ada", "bob", "eve"} {
 		victim = w.node(name, e2e.Bypass, "--concurrency", "4", "--lease", "5s")
 	}
-	for range 12 {
+	for range 3 * 4 { // every slot of every node
 		select {
 		case <-inFlight:
 		case <-ctx.Done():
@@ -145,7 +149,7 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 
 	var rerun int
 	for i := range tasks {
-		id := fmt.Sprintf("job-%03d", i)
+		id := idOf(i)
 		e, err := q.Wait(ctx, id)
 		e2e.NoError(t, err)
 		if e.Status != queue.Succeeded || e.Result.Answer != "did "+id || (e.Result.Bundle != "") != (i%10 == 0) {
@@ -156,7 +160,8 @@ func TestEveryTaskHasOneResultWhileAServerAndANodeAreKilled(t *testing.T) {
 	if rerun == 0 {
 		t.Error("no task was taken over from the node that was killed")
 	}
-	equal(t, "work", w.Git("show", strings.TrimSpace(w.task("fetch", "job-290").Want(0).Stdout)+":job-290"), "job-290")
+	writer := idOf(tasks - 10)
+	equal(t, "work", w.Git("show", strings.TrimSpace(w.task("fetch", writer).Want(0).Stdout)+":"+writer), writer)
 	mu.Lock()
 	defer mu.Unlock()
 	for id, accepted := range results {
