@@ -53,7 +53,21 @@ func (k *Kernel) requests() wire.Mux {
 	wire.Handle(m, events.GetStatus, func(context.Context, none) (events.Status, error) {
 		return events.Status{Plugins: k.Host.Status(), Notices: k.Notices()}, nil
 	})
+	for verb, handle := range m {
+		m[verb] = grantedOnly(k, handle)
+	}
 	return m
+}
+
+// grantedOnly spares the kernel what a client had sent before it lost its grant,
+// which after a flood is a great deal.
+func grantedOnly(k *Kernel, handle wire.Handler) wire.Handler {
+	return func(ctx context.Context, request []byte) ([]byte, error) {
+		if k.Bus.RoleOf(wire.Addressee(ctx)) == bus.Observer {
+			return nil, events.Errorf(events.CodeDenied, "this client may make no more requests")
+		}
+		return handle(ctx, request)
+	}
 }
 
 func onAgent[In interface{ About() events.Ref }, Out any](k *Kernel, handle func(*agent.Agent, context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {

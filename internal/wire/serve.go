@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -14,7 +16,10 @@ import (
 )
 
 // A Mux maps verbs to their handlers.
-type Mux map[string]func(ctx context.Context, request []byte) ([]byte, error)
+type Mux map[string]Handler
+
+// A Handler returns the encoded reply to an encoded request.
+type Handler func(ctx context.Context, request []byte) ([]byte, error)
 
 // Handle sets the handler of a verb.
 func Handle[Request, Result any](m Mux, verb events.Verb[Request, Result], handle func(context.Context, Request) (Result, error)) {
@@ -43,6 +48,7 @@ func Addressee(ctx context.Context) string {
 type server struct {
 	mux      Mux
 	handlers sync.WaitGroup
+	handling atomic.Int64
 
 	mu      sync.Mutex
 	open    map[string]context.CancelFunc
@@ -55,7 +61,10 @@ type server struct {
 func Serve(ctx context.Context, conn *nats.Conn, subject string, mux Mux) (stop func(), err error) {
 	s := &server{mux: mux, open: map[string]context.CancelFunc{}}
 	ctx, cancel := context.WithCancel(ctx)
-	sub, err := conn.Subscribe(subject+".*", func(msg *nats.Msg) { s.accept(ctx, msg) })
+	sub, err := conn.Subscribe(subject+".*", func(msg *nats.Msg) {
+		s.accept(ctx, msg)
+		s.pace()
+	})
 	if err == nil {
 		err = errors.Join(sub.SetPendingLimits(-1, -1), conn.Flush())
 	}
@@ -95,13 +104,24 @@ func (s *server) accept(ctx context.Context, msg *nats.Msg) {
 	}
 	ctx, cancel := context.WithCancel(context.WithValue(ctx, addresseeKey{}, addressee))
 	s.open[call] = cancel
+	s.handling.Add(1)
 	s.handlers.Go(func() {
+		defer s.handling.Add(-1)
 		s.answer(ctx, verb, msg)
 		cancel()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.open, call)
 	})
+}
+
+// pace lets open requests run before more are taken. A burst then waits in the
+// subscription, and not as goroutines that all other work would queue behind.
+func (s *server) pace() {
+	const many = 16
+	if s.handling.Load() > many {
+		runtime.Gosched()
+	}
 }
 
 func (s *server) answer(ctx context.Context, verb string, msg *nats.Msg) {

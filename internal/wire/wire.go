@@ -30,7 +30,7 @@ var lastCall atomic.Uint64
 func Connect(c events.Credentials, options ...nats.Option) (*nats.Conn, error) {
 	conn, err := nats.Connect(c.URL, append([]nats.Option{
 		nats.Name(c.Name), nats.Token(c.Token), nats.CustomInboxPrefix(events.InboxPrefix(c.Name)),
-		nats.NoReconnect(), nats.SkipHostLookup(), nats.PingInterval(24 * time.Hour),
+		nats.NoReconnect(), nats.SkipHostLookup(), nats.Timeout(10 * time.Second), nats.PingInterval(24 * time.Hour),
 	}, options...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the bus as %s: %w", c.Name, err)

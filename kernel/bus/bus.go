@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -57,6 +58,9 @@ func Start(host string, port int) (*Bus, error) {
 		AuthTimeout: 10,
 		// A ping would wake an idle process, and loopback needs none.
 		PingInterval: 24 * time.Hour, DisableShortFirstPing: true,
+		// A client is cut off for what it leaves unread, and not for how long: the
+		// kernel's own connection must outlast a busy or suspended machine.
+		WriteDeadline:              24 * time.Hour,
 		CustomClientAuthentication: authenticator{b},
 	})
 	if err != nil {
@@ -75,16 +79,23 @@ func (b *Bus) Grant(name string, role Role) events.Credentials {
 	token := rand.Text()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for old, g := range b.grants {
-		if g.name == name {
-			delete(b.grants, old)
-		}
-	}
+	b.revoke(name)
 	b.grants[token] = grant{name, role}
 	return events.Credentials{URL: b.server.ClientURL(), Name: name, Token: token}
 }
 
-// RoleOf returns the role that a client was granted.
+// Revoke voids a client's credentials.
+func (b *Bus) Revoke(name string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.revoke(name)
+}
+
+func (b *Bus) revoke(name string) {
+	maps.DeleteFunc(b.grants, func(_ string, g grant) bool { return g.name == name })
+}
+
+// RoleOf returns the role that a client was granted, or Observer for none.
 func (b *Bus) RoleOf(name string) Role {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -98,8 +109,7 @@ func (b *Bus) RoleOf(name string) Role {
 
 // Connect joins the bus from this process, without a socket.
 func (b *Bus) Connect(c events.Credentials) (*nats.Conn, error) {
-	return wire.Connect(c, nats.InProcessServer(b.server), nats.Timeout(10*time.Second),
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	return wire.Connect(c, nats.InProcessServer(b.server), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 }
 
 // Heard reports whether anyone subscribes to a subject.

@@ -50,5 +50,6 @@ func (p *plugin) guardAgainstFlood(running *instance) {
 		earned := time.Since(last).Milliseconds()*floodPerSecond/1000 + p.calls.Swap(0)*floodPerCall
 		left, counted = min(floodBurst, left+earned-(sent-counted)), sent
 	}
+	p.host.Bus.Revoke(p.name)
 	running.kill(errFlood)
 }

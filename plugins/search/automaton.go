@@ -95,7 +95,7 @@ func (a *automaton) follow(s *state, r rune) *state {
 		next.previous = 'a'
 	}
 	seen := make([]bool, len(a.program.Inst))
-	due := append(slices.Clone(s.waiting), uint32(a.program.Start))
+	due := append(slices.Clone(s.waiting), uint32(a.program.Start)) //nolint:gosec // package syntax numbers instructions so
 	for i := 0; i < len(due); i++ {
 		if seen[due[i]] {
 			continue
@@ -110,7 +110,7 @@ func (a *automaton) follow(s *state, r rune) *state {
 		case syntax.InstCapture, syntax.InstNop:
 			due = append(due, inst.Out)
 		case syntax.InstEmptyWidth:
-			if syntax.EmptyOp(inst.Arg)&^around == 0 {
+			if inst.Arg&^uint32(around) == 0 {
 				due = append(due, inst.Out)
 			}
 		default:
@@ -125,7 +125,7 @@ func (a *automaton) follow(s *state, r rune) *state {
 	}
 	slices.Sort(next.waiting)
 	next.waiting = slices.Compact(next.waiting)
-	key, _ := binary.Append([]byte{byte(next.previous)}, binary.NativeEndian, next.waiting) // numbers always encode
+	key, _ := binary.Append([]byte(string(next.previous)), binary.NativeEndian, next.waiting) // numbers always encode
 	if a.states[string(key)] == nil {
 		a.states[string(key)] = next
 		a.cost += stateCost
