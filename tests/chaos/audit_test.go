@@ -154,11 +154,16 @@ func (a *audit) checkMessages(t tally, inbox string) {
 			excused++
 		}
 	}
-	var overtaken int // a message that had to wait lapses if its task is stopped meanwhile
+	// A message lapses if its task is stopped between the rule's firing and the action's end.
+	var overtaken int
 	stopped := a.Events(events.TaskStopped)
-	for _, e := range a.Events("ActionDecided") {
-		if e.Reason == "failed" && slices.ContainsFunc(stopped, func(stop events.Event) bool { return stop.TaskID == e.TaskID }) {
+	for _, e := range a.Events("RuleDecided", "ActionDecided") {
+		switch {
+		case !slices.ContainsFunc(stopped, func(stop events.Event) bool { return stop.TaskID == e.TaskID }):
+		case strings.HasPrefix(e.Text, "Rule tell fired"):
 			overtaken++
+		case e.Name == "ActionDecided" && e.Reason == "fired" && strings.Contains(string(e.Data), `"rule_id":"tell"`):
+			overtaken--
 		}
 	}
 	if missing := due - excused - len(messages); missing < 0 || missing > overtaken {
